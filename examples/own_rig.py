@@ -13,6 +13,8 @@ from dishloop_clients.devices import Declaration, Pulses, Rig, Setup, Spikes, Wi
 class Amplifier:
     """Stands in for a vendor's library: 64 electrodes, which between them fire at 200 Hz."""
 
+    source = "simulation"  # With your own amplifier, and cells on it, the source is "tissue".
+
     def __init__(self, phase_us: int, negative_first: bool) -> None:
         self.waveform = (phase_us, negative_first)
         self.pulses_fired = 0
@@ -35,7 +37,9 @@ class Amplifier:
 
 
 class MyRig(Rig):
-    declaration = Declaration(name="my rig", channels=64, unit="mV", max_amplitude=150)
+    declaration = Declaration(
+        name="my rig", channels=64, unit="mV", max_amplitude=150, source=Amplifier.source
+    )
 
     def open(self, setup: Setup) -> None:
         waveform = setup.waveform

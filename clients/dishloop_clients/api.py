@@ -100,11 +100,13 @@ class Client:
         """List every session, newest first."""
         return list(self.newest())
 
-    def newest(self) -> Iterator[Document]:
-        """Go through the sessions from the newest, fetching pages as they are needed."""
+    def newest(self, start_from: str | None = None) -> Iterator[Document]:
+        """Go through the sessions from the newest: all, or those from one saved culture."""
+        only = {"start_from": start_from} if start_from else {}
         offset, limit, total = 0, 100, 1
         while offset < total:
-            page = self._call("GET", "/sessions", params={"offset": offset, "limit": limit}).json()
+            query = {"offset": offset, "limit": limit, **only}
+            page = self._call("GET", "/sessions", params=query).json()
             yield from map(Document.model_validate, page["sessions"])
             offset, total = offset + limit, page["total"]
 

@@ -9,7 +9,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from dishloop.errors import DishloopError, Refusal
-from dishloop.messages import PROTOCOL, End, Error, Hello
+from dishloop.messages import PROTOCOL, Declaration, End, Error, Hello
 from dishloop_clients.api import Client, ServerError, authorization, explain, unreachable
 
 Link = Literal["loop", "device", "watch"]
@@ -28,13 +28,19 @@ def locate(url: str) -> tuple[str, str | None]:
     return f"{scheme}://{parts.netloc}{parts.path.rstrip('/')}", ids[0] if ids else None
 
 
-def awaiting(server: str, link: Link, token: str | None = None) -> str | None:
-    """Find the newest session that has not begun, or has paused, and takes this kind of peer."""
+def awaiting(
+    server: str, link: Link, token: str | None = None, device: Declaration | None = None
+) -> str | None:
+    """Find the newest session that has not begun, or has paused, and takes this kind of peer.
+
+    One that has had a device awaits only that `device`.
+    """
+    own = (None, msgspec.json.decode(msgspec.json.encode(device)))
     with Client(server, token) as client:
         for session in client.newest():
             takes = {
                 "loop": session.settings["game"] == "remote",
-                "device": session.settings["culture"]["kind"] == "device",
+                "device": session.settings["culture"]["kind"] == "device" and session.device in own,
                 "watch": True,
             }
             if takes[link] and session.state in ("waiting", "paused"):
@@ -42,10 +48,12 @@ def awaiting(server: str, link: Link, token: str | None = None) -> str | None:
     return None
 
 
-def session_url(url: str, link: Link, token: str | None = None) -> str:
+def session_url(
+    url: str, link: Link, token: str | None = None, device: Declaration | None = None
+) -> str:
     """Complete a URL to that of one session. A server's stands for the session that it awaits."""
     server, id = locate(url)
-    id = id or awaiting(server, link, token)
+    id = id or awaiting(server, link, token, device)
     if id is None:
         flag = "--culture device" if link == "device" else "--game remote"
         raise ServerError(f"No session awaits this peer. Run `dishloop sessions start {flag}`")
@@ -57,13 +65,11 @@ def open_link(
     link: Link,
     token: str | None = None,
     resume_key: str | None = None,
-    declare: bool = False,
 ) -> tuple[ClientConnection, Hello]:
-    """Connect, and read `hello`. With `declare`, no pulse comes before a device's declaration."""
+    """Connect, and read `hello`."""
     url = session_url(url, link, token)
-    query = {"resume": resume_key, "declare": declare}
-    address = f"ws{url.removeprefix('http')}/{link}?"
-    address += urlencode({key: value for key, value in query.items() if value})
+    query = f"?{urlencode({'resume': resume_key})}" if resume_key else ""
+    address = f"ws{url.removeprefix('http')}/{link}{query}"
     try:
         socket = connect(
             address, additional_headers=authorization(token), compression=None, max_size=None

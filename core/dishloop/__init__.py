@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dishloop.recording import open_recording
     from dishloop.running import run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Agent",
     "DishloopError",

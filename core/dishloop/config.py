@@ -1,20 +1,24 @@
 """A session's settings: one model for REST, the command line and files."""
 
 import secrets
+import sys
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from dishloop.cultures.registry import fill_in
+from dishloop.declaration import waveform_misfits
+from dishloop.errors import DishloopError
 from dishloop.mea.array import Array
 from dishloop.mea.codes import CodeSettings
 from dishloop.mea.decoding import DecoderSettings
 from dishloop.mea.feedback import Condition, FeedbackSettings, windows_in
 from dishloop.mea.safety import Guard, Limits, Waveform
 from dishloop.messages import Clock
-from dishloop.presets import PRESETS, RIGS, Preset, Rig
+from dishloop.phases import Schedule, conditions, spans
+from dishloop.presets import PRESETS, RIGS, STIMULATORS, Preset, Rig
 from dishloop.schema import Group, merge
 from dishloop.worlds.court import Board, Court
 
@@ -31,6 +35,14 @@ STREAMS = ("game", "feedback", "culture")
 
 Label = Annotated[str, Field(max_length=500)]
 Speed = Annotated[float, Field(ge=0.01, le=1000)]
+
+
+class Train(NamedTuple):
+    """Regular pulses: their rate on one electrode, on how many at once, and for how long."""
+
+    rate_hz: float
+    sites: int
+    duration_ms: float
 
 
 class Phase(Group):
@@ -63,7 +75,7 @@ class GameSettings(Group):
     rig: Rig = "generic"
     """The rig whose layout, limits and amplitudes fill in the rest."""
     condition: Condition = "stimulus"
-    """What a hit and a miss bring."""
+    """What a hit and a miss bring, in every phase that names no condition of its own."""
     seed: int = Field(default_factory=lambda: secrets.randbits(32), ge=0, lt=2**64)
     """Drawn and reported if absent."""
     window_ms: float = Field(10, ge=1, le=1000)
@@ -82,6 +94,12 @@ class GameSettings(Group):
         if isinstance(board, Board) and isinstance(array, Mapping):
             return {"sensory_count": board.columns * board.rows, **array}
         return array
+
+    def _phasing(self) -> dict[str, Any]:
+        return self.model_dump(include={"phases", "condition", "window_ms"})
+
+    def schedule(self) -> Schedule:
+        return Schedule(spans(self._phasing(), sys.maxsize))
 
     def rng(self, stream: Literal["game", "feedback", "culture"]) -> np.random.Generator:
         """Give each part its own random numbers, the same in whichever process it runs."""
@@ -179,34 +197,64 @@ class Settings(GameSettings):
                 raise ValueError(
                     f"array.sensory: this court needs {pixels} electrodes, one a pixel"
                 )
-        self._check_stimulation()
+        if self.rig in STIMULATORS:
+            for fault in waveform_misfits(STIMULATORS[self.rig], self.limits, self.waveform):
+                raise ValueError(fault)
+        planned = conditions(self._phasing(), sys.maxsize)
+        self._check_condition(planned)
+        # Only what will run is checked: a remote game's pulses are checked as they come.
+        if self.game == "hosted":
+            self.check_pong()
+        if "stimulus" in planned and self.feedback.given_by == "dish":
+            self._check_feedback()
         return self
 
-    def _check_stimulation(self) -> None:
-        """Refuse now a protocol that the guard would have to cut down later."""
-        code, feedback, sites = self.code, self.feedback, len(self.array.sensory)
-        guard = Guard(self.array, self.limits, self.waveform)
-        for name, amplitude in {
-            "code.amplitude": code.amplitude,
-            "feedback.burst_amplitude": feedback.burst_amplitude,
-            "feedback.noise_amplitude": feedback.noise_amplitude,
-        }.items():
-            if fault := guard.amplitude_fault(amplitude):
-                raise ValueError(f"{name}: {fault}")
-        # Each train: its rate on one electrode, how many pulse together, and for how long.
-        frame_rate_hz = 1000 / self.window_ms
-        trains = {"feedback.burst_rate_hz": (feedback.burst_rate_hz, sites, feedback.burst_ms)}
-        if feedback.noise_pattern == "frames":
-            trains["feedback.noise_pattern"] = (frame_rate_hz, sites, feedback.noise_ms)
-        else:
-            trains["feedback.noise_rate_hz"] = (feedback.noise_rate_hz, 1, feedback.noise_ms)
+    def _check_condition(self, planned: list[Condition]) -> None:
+        """Keep `condition` from naming one that never runs."""
+        if self.condition in planned:
+            return
+        if "condition" in self.model_fields_set:
+            raise ValueError(
+                f"condition: {self.condition} would never run, as the phases name their own "
+                f"({', '.join(planned)}). Leave it out here, or in the phases that should follow it"
+            )
+        self.__dict__["condition"] = next((each for each in planned if each != "rest"), "rest")
+
+    def check_pong(self) -> None:
+        """Refuse settings under which the built-in Pong would break a limit or miss an event."""
+        if self.feedback.given_by == "game":
+            raise DishloopError("feedback.given_by: Pong gives none of its own. Use a remote game")
         if isinstance(self.court, Board):
-            trains["window_ms"] = (frame_rate_hz, 2, 1000)
+            trains = {"window_ms": Train(1000 / self.window_ms, 2, 1000)}
         else:
-            trains["code.far_rate_hz"] = (code.far_rate_hz, 1, 1000)
-            trains["code.near_rate_hz"] = (code.near_rate_hz, 1, 1000)
-        for name, (rate_hz, together, duration_ms) in trains.items():
-            if fault := guard.train_fault(rate_hz, together, duration_ms):
-                raise ValueError(f"{name}: {fault}")
-            if rate_hz * together * duration_ms / 1000 > MAX_EPISODE_PULSES:
-                raise ValueError(f"{name}: one hit or miss may bring {MAX_EPISODE_PULSES} pulses")
+            self.court.check_window(self.window_ms)
+            trains = {
+                "code.far_rate_hz": Train(self.code.far_rate_hz, 1, 1000),
+                "code.near_rate_hz": Train(self.code.near_rate_hz, 1, 1000),
+            }
+        self._check_pulses({"code.amplitude": self.code.amplitude}, trains)
+
+    def _check_feedback(self) -> None:
+        given, sites = self.feedback, len(self.array.sensory)
+        trains = {"feedback.burst_rate_hz": Train(given.burst_rate_hz, sites, given.burst_ms)}
+        if given.noise_pattern == "frames":
+            trains["feedback.noise_pattern"] = Train(1000 / self.window_ms, sites, given.noise_ms)
+        else:
+            trains["feedback.noise_rate_hz"] = Train(given.noise_rate_hz, 1, given.noise_ms)
+        amplitudes = {
+            "feedback.burst_amplitude": given.burst_amplitude,
+            "feedback.noise_amplitude": given.noise_amplitude,
+        }
+        self._check_pulses(amplitudes, trains)
+
+    def _check_pulses(self, amplitudes: Mapping[str, float], trains: Mapping[str, Train]) -> None:
+        """Refuse now, by their settings' names, pulses that the guard would cut down later."""
+        guard = Guard(self.array, self.limits, self.waveform)
+        for name, amplitude in amplitudes.items():
+            if fault := guard.amplitude_fault(amplitude):
+                raise DishloopError(f"{name}: {fault}")
+        for name, train in trains.items():
+            if fault := guard.train_fault(*train):
+                raise DishloopError(f"{name}: {fault}")
+            if train.rate_hz * train.sites * train.duration_ms / 1000 > MAX_EPISODE_PULSES:
+                raise DishloopError(f"{name}: a hit or miss may bring {MAX_EPISODE_PULSES} pulses")

@@ -1,38 +1,37 @@
 """The dish: what stands between a game and a culture. It does no I/O and keeps no wall time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from msgspec.structs import asdict
-
 from dishloop.config import Settings
-from dishloop.document import Document, OpenWindow, State, Timing
+from dishloop.document import Document, State, Timing
 from dishloop.errors import Refusal
 from dishloop.mea.feedback import Feedback
-from dishloop.mea.pulses import Pulse, check_columns, from_rows, in_order, rows
+from dishloop.mea.pulses import check_columns, in_order
 from dishloop.mea.safety import Guard
 from dishloop.messages import NO_PULSES, Event, Frame, Json, Pulses, Recording, Spikes, Stimulate
 from dishloop.metrics import Scoreboard
-from dishloop.phases import Schedule
 
 
 class Dish:
-    """In each window: `stimulate`, give `outgoing` to the culture, and `record` its spikes."""
+    """In each window: `stimulate`, give the culture what that returns, and `record` its spikes.
+
+    `now_ms` is the time by which the rate limits count. It defaults to the window's start.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.window = 0
         """The window under way, which is also how many are done."""
         self.total_windows = settings.total_windows
-        self.outgoing = NO_PULSES
-        """The pulses that fall in this window, at their real times."""
-        self.wall_ms: Callable[[], float] | None = None
-        """The clock for the rate limits where pulses reach tissue at once, whatever the window."""
         self.scoreboard = Scoreboard(self.total_windows, settings.window_ms)
+        self.events: Sequence[Event] = ()
+        """The hits and misses that have come in the window under way."""
+        self.stale_pulses = self.replaced_pulses = 0
         self._window_ms = settings.window_ms
         self._channels = settings.array.channels
         self._amplitude = settings.code.amplitude
-        self._schedule = Schedule(settings)
+        self._schedule = settings.schedule()
         self._feedback = Feedback(
             settings.feedback, settings.array.sensory, settings.window_ms, settings.rng("feedback")
         )
@@ -40,12 +39,12 @@ class Dish:
         # pulses, which is not its fault, the second guard withholds the ones that are too close.
         self._asked = Guard(settings.array, settings.limits, settings.waveform)
         self._delivered = Guard(settings.array, settings.limits, settings.waveform)
-        self._spilled: list[Pulse] = []
-        self._events: Sequence[Event] = ()
         self._scene: Json | None = None
 
-    def stimulate(self, message: Stimulate, delay_ms: float = 0, stale: bool = False) -> Pulses:
-        """Take a game's message, `delay_ms` into the window, and return the pulses to send.
+    def stimulate(
+        self, message: Stimulate, now_ms: float | None = None, stale: bool = False
+    ) -> Pulses:
+        """Take a game's message, and return the pulses to send.
 
         Raises `Refusal`, and then has changed nothing. A `stale` message sends nothing, but its
         event counts, and `give_feedback` has what that brings.
@@ -59,66 +58,49 @@ class Dish:
             self._asked.require(pulses, message.window * self._window_ms)
         self._scene = message.scene
         if event:
-            self._events = (*self._events, event)
+            self.events = (*self.events, event)
             self.scoreboard.add(event, self.window)
             # A late event, sent before the game heard of a hold, counts but leaves the noise alone.
             if self.window >= self._feedback.hold_until:
                 self._feedback.start(event, self._schedule.condition, self.window)
         if stale:
+            self.stale_pulses += len(pulses.channel)
             return NO_PULSES
-        if self.window < self._feedback.until:
-            return self.give_feedback(delay_ms)
-        if not pulses.channel or self._schedule.condition == "rest":
-            return NO_PULSES
-        return self._send(pulses, delay_ms)
+        if self.window < self._feedback.until or self._schedule.condition == "rest":
+            self.replaced_pulses += len(pulses.channel)
+            return self.give_feedback(now_ms)
+        return self._send(pulses, now_ms) if pulses.channel else NO_PULSES
 
-    def give_feedback(self, delay_ms: float = 0) -> Pulses:
+    def give_feedback(self, now_ms: float | None = None, stale: bool = False) -> Pulses:
         """Return this window's feedback, if not yet sent. In real time it waits for no game."""
         pulses = self._feedback.take(self.window)
-        return self._send(pulses, delay_ms) if pulses.channel else pulses
+        if stale:
+            self.stale_pulses += len(pulses.channel)
+            return NO_PULSES
+        return self._send(pulses, now_ms) if pulses.channel else pulses
 
     @property
     def in_feedback(self) -> bool:
         return self.window < self._feedback.until
 
-    def _send(self, pulses: Pulses, delay_ms: float) -> Pulses:
+    def _send(self, pulses: Pulses, now_ms: float | None) -> Pulses:
         """The one way out of the dish."""
-        now_ms = self.wall_ms() if self.wall_ms else self.window * self._window_ms + delay_ms
-        pulses = self._delivered.thin(pulses, now_ms)
-        if delay_ms or self.outgoing.channel:
-            delayed = [(channel, at_ms + delay_ms, size) for channel, at_ms, size in rows(pulses)]
-            self._place([*rows(self.outgoing), *self._spilled, *delayed])
-        else:
-            self.outgoing = pulses
-        return pulses
+        start_ms = self.window * self._window_ms if now_ms is None else now_ms
+        return self._delivered.thin(pulses, start_ms)
 
-    def _place(self, pulses: list[Pulse]) -> None:
-        """Split pulses between this window and the later ones that a delay pushed them into."""
-        self.outgoing = from_rows(pulse for pulse in pulses if pulse[1] < self._window_ms)
-        self._spilled = [pulse for pulse in pulses if pulse[1] >= self._window_ms]
-
-    def record(
-        self, spikes: Spikes, delivered: Pulses | None = None, lost: bool = False
-    ) -> Recording:
-        """Close the window. A device may say what it really `delivered`, in place of `outgoing`."""
+    def record(self, spikes: Spikes, delivered: Pulses, lost: bool = False) -> Recording:
+        """Close the window."""
         window, feedback = self.window, self._feedback
         self.window = following = window + 1
         kind = feedback.kind(window) if window < feedback.until else None
         hold = following < feedback.hold_until
-        recording = Recording(window, spikes, delivered or self.outgoing, kind, hold, lost)
-        self.outgoing = NO_PULSES
-        if self._spilled:
-            back_ms = self._window_ms
-            self._place(
-                [(channel, at_ms - back_ms, size) for channel, at_ms, size in self._spilled]
-            )
         if following >= self._schedule.next_change:
             self._schedule.enter(following)
             if self._schedule.condition == "rest":
                 feedback.mute()
-        self._closed_events, self._closed_scene = self._events, self._scene
-        self._events, self._scene = (), None
-        return recording
+        self._closed_events, self._closed_scene = self.events, self._scene
+        self.events, self._scene = (), None
+        return Recording(window, spikes, delivered, kind, hold, lost)
 
     def frame(self, recording: Recording) -> Frame:
         """Add the game's side to the recording that was just made."""
@@ -133,13 +115,6 @@ class Dish:
             self._closed_scene,
         )
 
-    def open_window(self) -> OpenWindow | None:
-        """Describe the window under way, if a pulse has left the dish or an event has come in."""
-        sent = from_rows([*rows(self.outgoing), *self._spilled])
-        if not (sent.channel or self._events):
-            return None
-        return OpenWindow(window=self.window, events=list(self._events), **asdict(sent))
-
     def document(
         self,
         state: State,
@@ -148,6 +123,7 @@ class Dish:
         **fields: Any,
     ) -> Document:
         timing = timing or Timing()
+        timing.stale_pulses, timing.replaced_pulses = self.stale_pulses, self.replaced_pulses
         timing.withheld_pulses = self._delivered.withheld
         return Document(
             state=state,

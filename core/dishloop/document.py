@@ -4,9 +4,11 @@ import secrets
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
-from dishloop import __version__
+from dishloop import __version__, phases
+from dishloop.mea.feedback import Condition
+from dishloop.messages import Source
 from dishloop.metrics import Curve, Metrics
 
 State = Literal["waiting", "running", "paused", "finished", "interrupted", "failed"]
@@ -32,13 +34,17 @@ class OpenWindow(BaseModel):
 
 
 class Gap(BaseModel):
-    """A pause: the windows stood still before `window`. `seconds` is null while it lasts."""
+    """A time without stimulation, from `window` on. `seconds` is null while it lasts.
+
+    In a `pause` the windows stand still. In a `stall` they go on, and are answered too late.
+    """
 
     window: int
     cause: str
     started_at: datetime = Field(default_factory=now)
     seconds: float | None = None
     open_window: OpenWindow | None = None
+    kind: Literal["pause", "stall"] = "pause"
 
 
 class Latency(BaseModel):
@@ -50,16 +56,18 @@ class Latency(BaseModel):
 
 
 class Timing(BaseModel):
-    """How well the loop kept time.
+    """How well the loop kept time, and the pulses that did not go out.
 
-    `latency_ms` is how long after a window began its `stimulate` came; in lockstep, how long a
-    device took to answer. `jitter_ms` is the standard deviation of that. A window is late if its
-    `stimulate`, or the server's own clock, was over a window behind; and lost if the device skipped
-    it. `device_jitter_ms` is the standard deviation of the time from one recording of a real-time
-    device to its next. Stale pulses came too late, and withheld ones would have broken a rate
-    limit.
+    In real time, `spike_to_pulse_ms` is the whole loop's delay: from the spikes of a window to the
+    first pulse that answers them. `latency_ms` is the part from the window's end to the sending of
+    that answer; in lockstep, it is how long a device took. `jitter_ms` is its standard deviation,
+    and `device_jitter_ms` that of the time between a real-time device's recordings. A window is
+    late if it was answered over a window behind, and lost if its spikes never came. Stale pulses
+    came too late, withheld ones would have broken a rate limit, replaced ones were the game's
+    during feedback or rest, and dropped ones were sent to a device that did not deliver them.
     """
 
+    spike_to_pulse_ms: Latency | None = None
     latency_ms: Latency | None = None
     jitter_ms: float | None = None
     device_jitter_ms: float | None = None
@@ -67,8 +75,11 @@ class Timing(BaseModel):
     lost_windows: int = 0
     stale_pulses: int = 0
     withheld_pulses: int = 0
+    replaced_pulses: int = 0
+    dropped_pulses: int = 0
     refused_messages: int = 0
     pauses: int = 0
+    stalls: int = 0
     gaps: list[Gap] = []
 
 
@@ -88,3 +99,24 @@ class Document(BaseModel):
     timing: Timing = Field(default_factory=Timing)
     device: dict[str, Any] | None = None
     open_window: OpenWindow | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def source(self) -> Source | None:
+        """Where the spikes came from. It is null until a device has said."""
+        if self.settings["culture"]["kind"] != "device":
+            return "simulation"
+        declared: Source | None = (self.device or {}).get("source")
+        return declared
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def conditions(self) -> list[Condition]:
+        """The conditions that have run, in order. Phases may name others than `condition`."""
+        return phases.conditions(self.settings, self.windows)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def stopped_early(self) -> bool:
+        """Whether it ended before its last window, so that its scores cover less than planned."""
+        return self.state in ENDED and self.windows < self.total_windows

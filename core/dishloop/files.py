@@ -1,6 +1,7 @@
 """Reading the files that users write, and writing ours whole or not at all."""
 
 import json
+import os
 import tempfile
 import tomllib
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from typing import Any
 from dishloop.errors import DishloopError
 
 MAX_BYTES = 2**20
+# SQLite keeps a file's application id in these bytes of its header.
+RECORDING_ID, RECORDING_ID_AT = b"dish", 68
 
 
 def read_text(path: Path) -> str:
@@ -50,10 +53,24 @@ def read_table(path: Path) -> dict[str, Any]:
     return table
 
 
+def check_not_a_recording(path: Path) -> None:
+    """Refuse an output in the place of a recording, which may not be made again."""
+    if path.is_file():
+        with path.open("rb") as file:
+            header = file.read(RECORDING_ID_AT + len(RECORDING_ID))
+        if header.startswith(b"SQLite") and header.endswith(RECORDING_ID):
+            raise DishloopError(f"{path} is a recording, and a recording is never overwritten")
+
+
 @contextmanager
-def drafting(path: Path) -> Iterator[Path]:
+def drafting(path: Path, *, over_a_recording: bool = False) -> Iterator[Path]:
     """Give a draft in a folder of its own, which takes the place of `path` if all goes well."""
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".dishloop-") as folder:
         draft = Path(folder) / f"draft{path.suffix}"
         yield draft
+        if not over_a_recording:
+            check_not_a_recording(path)
+        # Otherwise a power cut could leave the new name on an empty file.
+        with draft.open("r+b") as file:
+            os.fsync(file)
         draft.replace(path)

@@ -1,20 +1,28 @@
-"""The one loop: a dish with a simulated culture in it, stepped in lockstep, free of I/O."""
+"""The one loop. A run in process, a study, a served session and the mock all step through it.
 
+It reads no clock and no socket: its caller says when a window closes.
+"""
+
+import atexit
 from collections.abc import Callable, Mapping
-from typing import Any
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
 
+from msgspec.structs import asdict
+
+from dishloop import signals
 from dishloop.config import Settings
 from dishloop.cultures import registry, saving
-from dishloop.cultures.base import Culture, Electrodes, Thinking
+from dishloop.cultures.base import Culture, Electrodes
+from dishloop.cultures.stepping import Telemetry, checked_step
 from dishloop.dish import Dish
+from dishloop.document import ENDED, Document, OpenWindow, State, new_id, now
 from dishloop.errors import DishloopError, Refusal
-from dishloop.mea.feedback import windows_in
-from dishloop.messages import Frame, Recording, Stimulate
+from dishloop.messages import NO_PULSES, Frame, Pulses, Recording, Spikes, Stimulate
+from dishloop.recording.taping import Tape
 from dishloop.worlds.court import Board
 from dishloop.worlds.pong import Game
-
-MIND_EVERY_MS = 100
-LEARNED_EVERY_MS = 10_000
 
 
 def make_culture(settings: Settings, saved: bytes | None = None) -> Culture:
@@ -29,50 +37,45 @@ def make_culture(settings: Settings, saved: bytes | None = None) -> Culture:
     return culture
 
 
-def check_turn(dish: Dish, message: Stimulate) -> None:
-    """In lockstep, refuse any window but the one that is due."""
-    if message.window != dish.window:
-        raise Refusal("wrong_window", f"window: {dish.window} is due, not {message.window}")
-    if dish.window >= dish.total_windows:
-        raise Refusal("wrong_window", f"window: the session ends after {dish.total_windows}")
-
-
-class Telemetry:
-    """Adds a culture's mind to frames, at a fixed pace in simulated time."""
-
-    def __init__(self, culture: Culture | None, window_ms: float) -> None:
-        self._culture = culture if isinstance(culture, Thinking) else None
-        self._mind_every = windows_in(MIND_EVERY_MS, window_ms)
-        self._learned_every = self._mind_every * windows_in(
-            LEARNED_EVERY_MS, self._mind_every * window_ms
-        )
-
-    def add_to(self, frame: Frame) -> Frame:
-        if frame.window % self._mind_every == 0 and self._culture:
-            frame.mind = self._culture.mind()
-            if frame.window % self._learned_every == 0:
-                frame.learned = self._culture.learned()
-        return frame
-
-
 class Loop:
     """A session in this process: `step` it yourself, or let it `play` a game."""
 
     def __init__(
-        self, settings: Settings | Mapping[str, Any], culture: Culture | None = None
+        self,
+        settings: Settings | Mapping[str, Any],
+        culture: Culture | None = None,
+        *,
+        record: Path | str | None = None,
     ) -> None:
-        """Pass a `culture` to use it in place of the one that the settings name."""
-        self.settings = settings if isinstance(settings, Settings) else Settings.parse(settings)
+        """Pass a `culture` to use it in place of the one that the settings name.
+
+        `record` names a new file, which is whole after the last window, or after `close`.
+        """
+        if not isinstance(settings, Settings):
+            settings = Settings.parse({"game": "remote", **settings})
+        self.settings = _as_played(settings, culture) if record else settings
+        self.culture = make_culture(settings) if culture is None else culture
+        self.step_culture = checked_step(self.culture, settings.array.channels, settings.window_ms)
+        """Give the culture a window's pulses, and return its spikes once they are checked."""
         self.dish = Dish(self.settings)
-        self.culture = make_culture(self.settings) if culture is None else culture
-        self._telemetry = Telemetry(self.culture, self.settings.window_ms)
+        self.id, self._created_at = new_id(), now()
+        self.state: State = "running"
+        self.reason: str | None = None
+        self.on_frame: list[Callable[[Frame], object]] = []
+        """Each of these is given every window's frame, in turn."""
+        self._settings_json = self.settings.model_dump(mode="json")
+        self._telemetry = Telemetry(self.culture, settings.window_ms)
+        self._stop = self.dish.total_windows
+        self._with_culture = NO_PULSES
+        self._tape: Tape | None = None
+        self._on_exit = ExitStack()
+        if record:
+            self.record(Path(record))
 
     def step(self, message: Stimulate) -> Recording:
         """Run one window. A `Refusal` leaves it unused."""
-        dish = self.dish
-        if not message.window == dish.window < dish.total_windows:
-            check_turn(dish, message)
-        return dish.record(self.culture.step(dish.stimulate(message)))
+        pulses = self.stimulate(message)
+        return self.close_window(self.step_culture(pulses), pulses)
 
     def play(
         self,
@@ -81,9 +84,107 @@ class Loop:
         on_frame: Callable[[Frame], object] | None = None,
     ) -> None:
         """Play `game` for some `windows`, or to the session's end."""
-        start, end = self.dish.window, self.dish.total_windows
-        for window in range(start, end if windows is None else min(start + windows, end)):
-            recording = self.step(game.stimulate(window))
-            game.observe(recording)
+        start, stop = self.dish.window, self._stop
+        with ExitStack() as after:
+            if self._tape:
+                after.enter_context(signals.held())
+                after.callback(self._tape.flush)
             if on_frame:
-                on_frame(self._telemetry.add_to(self.dish.frame(recording)))
+                self.on_frame.insert(0, on_frame)
+                after.callback(self.on_frame.remove, on_frame)
+            for window in range(start, stop if windows is None else min(start + windows, stop)):
+                game.observe(self.step(game.stimulate(window)))
+
+    def stimulate(self, message: Stimulate) -> Pulses:
+        """Take the game's message for the window that is due, and return the culture's pulses."""
+        dish = self.dish
+        if not message.window == dish.window < self._stop:
+            due = f"{dish.window} is due, not {message.window}"
+            ended = f"the session ends after {self._stop}"
+            raise Refusal("wrong_window", f"window: {due if dish.window < self._stop else ended}")
+        self._with_culture = pulses = dish.stimulate(message)
+        return pulses
+
+    def close_window(self, spikes: Spikes, delivered: Pulses, lost: bool = False) -> Recording:
+        """End the window, hand its frame on, and return what the game gets."""
+        recording = self.dish.record(spikes, delivered, lost)
+        self._with_culture = NO_PULSES
+        if self.on_frame:
+            frame = self._telemetry.add_to(self.dish.frame(recording))
+            for take in self.on_frame:
+                take(frame)
+        return recording
+
+    def open_window(self) -> OpenWindow | None:
+        """Describe the pulses and the events that no frame holds yet."""
+        sent, events = self._unrecorded(), list(self.dish.events)
+        if not (sent.channel or events):
+            return None
+        return OpenWindow(window=self.dish.window, events=events, **asdict(sent))
+
+    def _unrecorded(self) -> Pulses:
+        return self._with_culture
+
+    def document(self, **fields: Any) -> Document:
+        """Describe the session as it stands."""
+        whole = self.state == "running" and self.dish.window == self.dish.total_windows
+        return self.dish.document(
+            "finished" if whole else self.state,
+            id=self.id,
+            reason="finished" if whole else self.reason,
+            created_at=self._created_at,
+            settings=self._settings_json,
+            open_window=self.open_window() if self.state in ENDED else None,
+            **fields,
+        )
+
+    def record(self, path: Path, saved: bytes | None = None) -> None:
+        """Begin a recording, before the first window. `saved` is the culture it starts from."""
+        self._tape = tape = Tape(path, self.document, saved)
+
+        def write(frame: Frame) -> None:
+            try:
+                tape.write(frame)
+            except signals.Stopped as stop:
+                self.close("interrupted", str(stop))
+                raise
+            if self.dish.window == self._stop:
+                self.close()
+
+        self.on_frame.append(write)
+        atexit.register(self._abandon)
+
+    def close(self, state: State = "finished", reason: str = "stopped") -> None:
+        """End the session, and wait until any recording is whole. It is safe to repeat."""
+        if self.state not in ENDED:
+            whole = self.dish.window == self.dish.total_windows
+            self.state, self.reason = ("finished", "finished") if whole else (state, reason)
+        self._stop = self.dish.window
+        if tape := self._tape:
+            self._tape = None
+            atexit.unregister(self._abandon)
+            tape.close()
+
+    def _abandon(self) -> None:
+        self.close("interrupted", "the program ended before the session did")
+
+    def __enter__(self) -> Self:
+        if self._tape:
+            self._on_exit.enter_context(signals.held())
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> bool:
+        state = "failed" if isinstance(error, Exception) else "interrupted"
+        reason = str(error) if isinstance(error, DishloopError | signals.Stopped) else repr(error)
+        self._on_exit.callback(self.close, *((state, reason) if error else ()))
+        return bool(self._on_exit.__exit__(kind, error, traceback))
+
+
+def _as_played(settings: Settings, culture: Culture | None) -> Settings:
+    """Make the settings say what really runs, when the caller brings the game or the culture."""
+    played: dict[str, Any] = {"game": "remote", "clock": "lockstep"}
+    on_grid = isinstance(settings.court, Board)
+    given = type(culture)
+    if culture is not None and given is not registry.find(settings.culture["kind"], on_grid):
+        played["culture"] = {"kind": f"{given.__module__}.{given.__qualname__}"}
+    return settings.model_copy(update=played)

@@ -14,6 +14,8 @@ PROTOCOL: Final = 1
 Event = Literal["hit", "miss"]
 FeedbackKind = Literal["burst", "noise", "rest"]
 Clock = Literal["realtime", "lockstep"]
+Source = Literal["tissue", "simulation", "replay", "person"]
+Name = Annotated[str, Meta(max_length=200)]
 Window = Annotated[int, Meta(ge=0, le=2**53, description="A window's number, from 0.")]
 Json = dict[str, Any]
 
@@ -79,22 +81,31 @@ class Recording(Message, tag="recording"):
 
 
 class DeviceRecording(Message, tag="recording"):
-    """A device's answer. `timestamp` is the window's start on its own clock, in its own unit."""
+    """A device's answer. `timestamp` is the window's start on its own clock, in its own unit.
+
+    `lag_ms` is how long after the window's end its spikes were complete, and `lost` says that they
+    are missing. `dropped` holds the pulses that the device was sent and will not deliver.
+    """
 
     window: Window
     spikes: Spikes
     delivered: Pulses | None = None
     timestamp: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | float | None = None
+    lag_ms: Annotated[float, Meta(ge=0, le=60_000)] | None = None
+    dropped: Pulses | None = None
+    lost: bool = False
 
 
 class Declaration(Message, tag="device", forbid_unknown_fields=True):
-    """What a device is and can bear: its optional first message. What it leaves out is unchecked.
+    """What a device is and can bear: its first message, before which it gets no pulse.
 
-    `excluded` lists the channels that it cannot stimulate or record. Only a `simulated` device
-    may run faster than real time.
+    It gives its `unit` and `max_amplitude`, unless it is `simulated`, which lifts the rules for
+    hardware. `source` says where its spikes come from, and `file` which one it replays. `serial`
+    tells rigs of one name apart. `excluded` lists the channels that it cannot stimulate or record,
+    and `lead_us` is the wait that its stimulator needs before each pulse.
     """
 
-    name: Annotated[str, Meta(max_length=200)] | None = None
+    name: Name | None = None
     simulated: bool = False
     channels: int | None = None
     unit: str | None = None
@@ -105,6 +116,10 @@ class Declaration(Message, tag="device", forbid_unknown_fields=True):
     max_total_rate_hz: float | None = None
     phase_step_us: Annotated[int, Meta(gt=0)] | None = None
     timestamp_hz: Annotated[float, Meta(gt=0)] | None = None
+    lead_us: Annotated[int, Meta(ge=0, le=10**6)] | None = None
+    source: Source | None = None
+    file: Name | None = None
+    serial: Name | None = None
 
 
 class Error(Message, tag="error"):
@@ -124,7 +139,8 @@ class Frame(Struct, omit_defaults=True, gc=False):
     """All that happened in one window, as it is stored and as viewers see it.
 
     `wall_s` is the Unix time at which a served window closed, and `late_ms` how late the game's
-    answer came in real time. `mind` and `learned` are a culture's telemetry.
+    answer came in real time. `mind` and `learned` are a culture's telemetry. `unconfirmed` lists
+    the places in `delivered` of pulses that were sent, but that no report of a device covers.
     """
 
     window: Window
@@ -140,6 +156,7 @@ class Frame(Struct, omit_defaults=True, gc=False):
     wall_s: float | None = None
     late_ms: float | None = None
     timestamp: int | float | None = None
+    unconfirmed: Sequence[int] = ()
 
 
 class Update(Message, tag="update"):

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from dishloop.messages import Declaration
+
 Preset = Literal["dishbrain", "paper-easy", "paper-hard"]
 Rig = Literal["generic", "maxone", "cl1"]
 
@@ -44,3 +46,6 @@ RIGS: dict[str, dict[str, Any]] = {
         "feedback": {"burst_amplitude": 1, "noise_amplitude": 2},
     },
 }
+
+STIMULATORS = {"cl1": Declaration(phase_step_us=20, lead_us=80)}
+"""The waveforms that a rig can give. Unlike its profile, no setting overrides this."""

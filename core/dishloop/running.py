@@ -1,21 +1,23 @@
 """Running a whole session in this process."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from dishloop import signals
 from dishloop.config import Settings
 from dishloop.cultures import saving
 from dishloop.document import Document
 from dishloop.errors import DishloopError
 from dishloop.loop import Loop, make_culture
-from dishloop.messages import Frame
 from dishloop.recording.outputs import check_writable, replacing
 from dishloop.recording.reader import Progress
-from dishloop.recording.taping import taping
 from dishloop.worlds.pong import make_pong
 
 STRIDE = 2000
+# With no recording to look for a signal in every window, a run that saves looks this often.
+SHORT_STRIDE = 50
 
 
 def run(
@@ -32,6 +34,7 @@ def run(
     saved-culture files. `progress` is called now and then with the windows done and the total.
     """
     settings = settings if isinstance(settings, Settings) else Settings.parse(settings or {})
+    settings.check_pong()
     saved = Path(start_from).read_bytes() if start_from else None
     fixed = {"clock": "lockstep", "game": "hosted"}
     if saved is not None:
@@ -41,29 +44,34 @@ def run(
     if save_culture:
         # Both of these would otherwise fail only once the run is over.
         saving.dump(loop.culture, kind)
-        check_writable(Path(save_culture))
-        if record and Path(record).resolve() == Path(save_culture).resolve():
-            raise DishloopError(f"{record} cannot hold both the recording and the saved culture")
+        _check_place(Path(save_culture), record)
     if record:
-        with taping(Path(record), loop.dish, saved) as tape:
-            _play(loop, tape.write, progress)
-        document = tape.document
-    else:
-        _play(loop, None, progress)
-        document = loop.dish.document("finished", reason="finished")
-    if save_culture:
+        loop.record(Path(record), saved)
+    if not save_culture:
+        _play(loop, STRIDE, progress)
+        return loop.document()
+    with signals.held():
+        _play(loop, STRIDE if record else SHORT_STRIDE, progress)
         with replacing(Path(save_culture)) as draft:
             draft.write_bytes(saving.dump(loop.culture, kind))
-    return document
+    return loop.document()
 
 
-def _play(
-    loop: Loop,
-    on_frame: Callable[[Frame], object] | None,
-    progress: Progress,
-) -> None:
+def _check_place(path: Path, record: Path | str | None) -> None:
+    """Let a saved culture take the place of another, and of nothing else."""
+    check_writable(path)
+    if record and Path(record).resolve() == path.resolve():
+        raise DishloopError(f"{record} cannot hold both the recording and the saved culture")
+    if path.exists() and path.stat().st_size and not saving.is_saved_culture(path):
+        raise DishloopError(f"{path} exists, and is not a saved culture: name another file")
+
+
+def _play(loop: Loop, stride: int, progress: Progress) -> None:
+    """Play to the end, or until a signal comes that is being held back."""
     game, dish = make_pong(loop.settings), loop.dish
-    while dish.window < dish.total_windows:
-        loop.play(game, STRIDE, on_frame)
-        if progress:
-            progress(dish.window, dish.total_windows)
+    with suppress(signals.Stopped), loop:
+        while dish.window < dish.total_windows:
+            loop.play(game, stride)
+            signals.check()
+            if progress:
+                progress(dish.window, dish.total_windows)

@@ -91,7 +91,7 @@ async def _refused(_: Request, error: DishloopError) -> Response:
 
 async def _disk_trouble(_: Request, error: OSError) -> Response:
     log.error(f"the data folder failed: {error}")
-    return _problem(507, f"The server's data folder failed: {error.strerror}")
+    return _problem(507, f"The server's data folder failed: {error.strerror or error}")
 
 
 def make_app(store: Store, token: str | None) -> FastAPI:

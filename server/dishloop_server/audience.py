@@ -38,13 +38,13 @@ class Audience:
     def admit(self, viewer: Peer, document: Document) -> None:
         if len(self.viewers) >= MAX_VIEWERS:
             raise Refusal("too_many_viewers", f"a session takes {MAX_VIEWERS} viewers")
-        self.trim()
         self.publish()
         self.viewers.add(viewer)
         viewer.send(Update(list(self.history), document.model_dump(mode="json"), self.learned))
 
     def publish(self, document: Document | None = None, last: bool = False) -> None:
         """Send what is new, encoded once for all."""
+        self.trim()
         newest = self.history[-1].window if self.history else -1
         count = min(newest - self._published_window, BATCH_FRAMES)
         learned = None if self.learned is self._published_learned else self.learned

@@ -9,16 +9,17 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from dishloop.errors import Refusal
 from dishloop.messages import Error, Message
-from dishloop_server.limits import MAX_UNREAD_MESSAGES
+from dishloop_server.limits import MAX_UNREAD_BYTES, MAX_UNREAD_MESSAGES
 from dishloop_server.wire import encode
 
 
 class Peer:
-    def __init__(self, socket: WebSocket) -> None:
-        self._socket = socket
+    def __init__(self, socket: WebSocket, host: str | None) -> None:
+        self._socket, self.host = socket, host
         self._wake = asyncio.Event()
         self._answering = self._flushing = False
         self.outbox: deque[str] = deque()
+        self._unsent_bytes = 0
         self.closed = False
 
     def send(self, message: Message) -> None:
@@ -28,11 +29,17 @@ class Peer:
         if self.closed:
             return
         self.outbox.append(text)
-        if len(self.outbox) > MAX_UNREAD_MESSAGES:
-            self.outbox.clear()
-            self.turn_away(Refusal("too_slow", f"{MAX_UNREAD_MESSAGES} messages were left unread"))
+        self._unsent_bytes += len(text)
+        if len(self.outbox) > MAX_UNREAD_MESSAGES or self._unsent_bytes > MAX_UNREAD_BYTES:
+            unread = f"{len(self.outbox)} messages, of {self._unsent_bytes} bytes, were left unread"
+            self.discard_unsent()
+            self.turn_away(Refusal("too_slow", unread))
         elif not self._answering:
             self._wake.set()
+
+    def discard_unsent(self) -> None:
+        self.outbox.clear()
+        self._unsent_bytes = 0
 
     def refuse(self, refusal: Refusal) -> None:
         self.send(Error(refusal.code, refusal.message))
@@ -84,7 +91,9 @@ class Peer:
     async def _flush(self) -> None:
         self._flushing = True
         while self.outbox:
-            await self._socket.send({"type": "websocket.send", "text": self.outbox.popleft()})
+            text = self.outbox.popleft()
+            self._unsent_bytes -= len(text)
+            await self._socket.send({"type": "websocket.send", "text": text})
         self._flushing = False
         if self.closed:
             self._wake.set()

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+import signal
 import socket
 import ssl
 import sys
@@ -11,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from dishloop.errors import DishloopError
 from dishloop.inference import warm_up
 from dishloop_server.app import make_app
 from dishloop_server.garbage import collect_garbage
-from dishloop_server.limits import MAX_MESSAGE_BYTES, PING_EVERY_S, PING_TIMEOUT_S
+from dishloop_server.limits import MAX_MESSAGE_BYTES, PING_EVERY_S, PING_TIMEOUT_S, READ_WITHIN_S
 from dishloop_server.logs import log_to_stderr
 from dishloop_server.rest.schemas import get_options
 from dishloop_server.store import Store
@@ -50,9 +52,24 @@ def stored_token(file: Path) -> str:
     return file.read_text().strip()
 
 
+class DropsWhoDoesNotRead(WebSocketsSansIOProtocol):
+    """Pings can't end a link whose peer has stopped reading: its close waits behind the rest."""
+
+    _deadline: asyncio.TimerHandle | None = None
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._deadline = self.loop.call_later(READ_WITHIN_S, self.transport.abort)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        if self._deadline:
+            self._deadline.cancel()
+
+
 def uvicorn_options() -> dict[str, Any]:
     return {
-        "ws": "websockets-sansio",
+        "ws": DropsWhoDoesNotRead,
         # A message a little over the limit still gets its `error`; a huge one closes the link.
         "ws_max_size": 4 * MAX_MESSAGE_BYTES,
         "ws_per_message_deflate": False,
@@ -72,7 +89,7 @@ class Server(uvicorn.Server):
         self._store, self._on_ready = store, on_ready
 
     def serve_on(self, listener: socket.socket, log_level: int = logging.INFO) -> None:
-        """Serve until Ctrl-C or SIGTERM."""
+        """Serve until Ctrl-C, SIGTERM or SIGHUP."""
         log_to_stderr(log_level)
         # Compiling or importing later would make a session's windows late.
         warm_up()
@@ -81,6 +98,9 @@ class Server(uvicorn.Server):
         if sys.platform != "win32":
             import resource
 
+            # Under nohup it is ignored, and stays so.
+            if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+                signal.signal(signal.SIGHUP, self.handle_exit)
             # Each session keeps a few files open, and the usual allowance is 256 or 1,024.
             allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
             wanted = 8192 if most == resource.RLIM_INFINITY else min(most, 8192)

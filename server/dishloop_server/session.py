@@ -1,4 +1,4 @@
-"""A served session: its peers, its state, and where each window goes when it closes."""
+"""A served session: whether its peers let it run, and where each window's frame goes."""
 
 import asyncio
 import logging
@@ -6,26 +6,22 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import msgspec
-
 from dishloop.config import Settings
-from dishloop.cultures.base import Culture
-from dishloop.dish import Dish
-from dishloop.document import ENDED, Document, State
-from dishloop.errors import Refusal
-from dishloop.loop import Telemetry
-from dishloop.messages import Declaration, End, Pulses, Spikes, Stimulate
+from dishloop.document import ENDED, State
+from dishloop.errors import DishloopError
+from dishloop.linked import LinkedLoop
+from dishloop.messages import End, Frame
 from dishloop.recording import Recorder
-from dishloop.worlds.pong import make_pong
 from dishloop_server.audience import Audience
-from dishloop_server.clocks.base import Clock
-from dishloop_server.clocks.lockstep import Lockstep
-from dishloop_server.clocks.realtime import DeviceClock, WallClock
+from dishloop_server.clocks import STALL_S
 from dishloop_server.logs import log
 from dishloop_server.seat import Seat
-from dishloop_server.stopwatch import Stopwatch
+from dishloop_server.stepping.base import Parts, Stepper
+from dishloop_server.stepping.lockstep import Lockstep
+from dishloop_server.stepping.realtime import OnDevice, Simulated
+from dishloop_server.timers import Timers
 
-PUBLISH_EVERY_S = 0.05
+CHECK_EVERY_S = 0.05
 STORE_EVERY_S = 0.5
 STORE_EVERY_WINDOWS = 500
 
@@ -33,159 +29,138 @@ STORE_EVERY_WINDOWS = 500
 class Session:
     """Lives on the event loop. No method waits, so each one sees and leaves a whole state."""
 
-    def __init__(
-        self, dish: Dish, culture: Culture | None, recorder: Recorder, document: Document
-    ) -> None:
-        self.id = document.id
-        self.dish, self.culture, self.recorder = dish, culture, recorder
-        self.settings: Settings = dish.settings
-        self.state: State = "waiting"
-        self.reason: str | None = None
-        self.hosted = make_pong(self.settings) if self.settings.game == "hosted" else None
-        self.game = None if self.hosted else Seat("game")
-        self.device = Seat("device") if self.settings.on_device else None
-        self.declaration: Declaration | None = None
-        self.stopwatch, self.audience = Stopwatch(), Audience()
-        self.late_ms: float | None = None
+    def __init__(self, loop: LinkedLoop, recorder: Recorder, timers: Timers) -> None:
+        self.id, self.loop, self.recorder, self.timers = loop.id, loop, recorder, timers
+        self.document = loop.document
+        self.game = Seat("game") if loop.settings.game == "remote" else None
+        self.device = Seat("device") if loop.settings.on_device else None
+        self.rig: tuple[str | None, ...] | None = None
+        """What tells the session's hardware from any other's."""
+        self.audience = Audience()
         self.log = logging.LoggerAdapter(log, {"session": self.id})
         self.ended = asyncio.Event()
-        self._loop = asyncio.get_running_loop()
+        self.awake_at = self._changed_at = self._stored_at = timers.now()
+        """When the session last did anything."""
+        self._excused_s = 0.0
         self._seats = [seat for seat in (self.device, self.game) if seat]
-        self._telemetry = Telemetry(culture, self.settings.window_ms)
-        self._created_at, self._settings_json = document.created_at, document.settings
-        self._changed_at = self._stored_at = time.monotonic()
-        real_time = DeviceClock if self.device else WallClock
-        self.clock: Clock = (real_time if self.settings.clock == "realtime" else Lockstep)(self)
+        parts = Parts(loop, self.game, self.device, recorder, timers, self.attempt, self._finish)
+        real_time = OnDevice if self.device else Simulated
+        self.stepper: Stepper = (Lockstep if loop.settings.clock == "lockstep" else real_time)(
+            parts
+        )
+        loop.on_frame.append(self._store)
+
+    @property
+    def settings(self) -> Settings:
+        return self.loop.settings
+
+    @property
+    def state(self) -> State:
+        return self.loop.state
 
     def start(self) -> None:
         self.attempt(self.reassess)
-        self.attempt(self._keep_house)
-
-    def document(self) -> Document:
-        return self.dish.document(
-            self.state,
-            self.stopwatch.timing(),
-            id=self.id,
-            reason=self.reason,
-            created_at=self._created_at,
-            settings=self._settings_json,
-            device=msgspec.to_builtins(self.declaration),
-            open_window=self.dish.open_window() if self.state in ENDED else None,
-        )
+        self.attempt(self._check_regularly)
 
     def change(self, changes: dict[str, Any]) -> None:
         """Apply a new label or speed."""
-        self.settings = self.settings.model_copy(update=changes)
-        self._settings_json = self._settings_json | changes
+        self.loop.change(changes)
         self._announce()
-        self.clock.reschedule()
+        self.stepper.reschedule()
 
     def attempt(self, action: Callable[..., object], *arguments: Any) -> None:
         """Run an action, unless the session is over. If it breaks, only this session fails."""
-        if self.state in ENDED:
+        if self.loop.state in ENDED:
             return
+        since, self.awake_at = self.awake_at, self.timers.now()
         try:
+            if self.awake_at - since > CHECK_EVERY_S + STALL_S:
+                self._note_stall(since, self.awake_at)
             action(*arguments)
+        except DishloopError as error:
+            self.end("failed", "failed", str(error)[:500])
         except Exception as error:
             self.log.exception("the session failed")
             self.end("failed", "failed", f"{type(error).__name__}: {error}"[:500])
 
-    def refuse(self, seat: Seat | None, refusal: Refusal) -> None:
-        """Answer a peer's bad message. The hosted game has no seat, and may make no mistake."""
-        if seat is None:
-            raise refusal
-        self.stopwatch.refused_messages += 1
-        if seat.peer:
-            seat.peer.refuse(refusal)
+    def _note_stall(self, since: float, now: float) -> None:
+        """The peers are not to blame for time in which nothing was read."""
+        self.stepper.stalled(since, now)
+        self._excused_s += now - since
+        for seat in self._seats:
+            seat.heard_at = now
 
-    def tell_device(self, message: Stimulate) -> None:
-        if self.device and self.device.peer:
-            self.device.peer.send(message)
-
-    def close_window(
-        self,
-        spikes: Spikes,
-        delivered: Pulses | None = None,
-        lost: bool = False,
-        timestamp: float | None = None,
-    ) -> None:
-        if self.state in ENDED:
-            return
-        dish, game = self.dish, self.game
-        recording = dish.record(spikes, delivered, lost)
-        if self.hosted:
-            self.hosted.observe(recording)
-        elif game and game.peer and recording.window >= game.first_window:
-            game.peer.send(recording)
-        frame = self._telemetry.add_to(dish.frame(recording))
-        frame.wall_s, frame.timestamp = time.time(), timestamp
-        frame.late_ms, self.late_ms = self.late_ms, None
-        self.recorder.write(frame)
+    def _store(self, frame: Frame) -> None:
+        frame.wall_s = time.time()
         self.audience.history.append(frame)
         if frame.learned:
             self.audience.learned = frame.learned
-        if dish.window == dish.total_windows:
-            self.end("finished", "finished")
-        elif dish.window % STORE_EVERY_WINDOWS == 0:
+        if self.recorder.write(frame) or (frame.window + 1) % STORE_EVERY_WINDOWS == 0:
+            self.audience.trim()
             self.recorder.flush(self.document())
 
     def reassess(self) -> None:
         """Run if every peer is present, and pause if one is not."""
-        absence = next((seat.absence for seat in self._seats if seat.absence), None)
-        before, self.reason = self.state, absence
+        loop, before = self.loop, self.loop.state
+        loop.reason = absence = next((seat.absence for seat in self._seats if seat.absence), None)
         if absence and before == "running":
-            self.stopwatch.open_gap(self.dish.window, absence, self.dish.open_window())
+            loop.stopwatch.begin_pause(loop.dish.window, absence, loop.open_window())
             self._become("paused")
         elif not absence and before != "running":
             self._become("running")
             for seat in self._seats:
                 seat.heard_at = self._changed_at
-            self.clock.resume(first=before == "waiting")
+            self.stepper.resume(first=before == "waiting")
+
+    def _finish(self) -> None:
+        self.end("finished", "finished")
 
     def end(self, state: State, reason: str, detail: str | None = None) -> None:
         """Stop at once. Peers get `reason`, and the document gets `detail` if there is one."""
         if self.state in ENDED:
             return
-        self.reason = detail or reason
+        self.loop.reason = detail or reason
         self._become(state)
+        self._end = End(reason)
         for seat in self._seats:
-            if seat.peer:
-                seat.peer.send(End(reason))
-                seat.peer.close()
+            for peer in filter(None, [seat.peer, *seat.undeclared]):
+                peer.send(self._end)
+                peer.close()
         self.ended.set()
-        self._farewell = End(reason)
 
     def dismiss_viewers(self) -> None:
         """Called once the recording is whole, since viewers go on to ask for it."""
-        self.audience.dismiss(self.document(), self._farewell)
+        self.audience.dismiss(self.document(), self._end)
 
     def _become(self, state: State) -> None:
-        if self.state == "paused":
-            self.stopwatch.close_gap()
-        self.state, self._changed_at = state, time.monotonic()
-        self.log.info(f"{state}: {self.reason}" if self.reason not in (None, state) else state)
+        loop, now = self.loop, self.timers.now()
+        if loop.state == "paused":
+            loop.stopwatch.end_pause(now - self._changed_at)
+        loop.state, self._changed_at, self._excused_s = state, now, 0.0
+        self.log.info(f"{state}: {loop.reason}" if loop.reason not in (None, state) else state)
         if state not in ENDED:
             self._announce()
 
     def _announce(self) -> None:
         document = self.document()
-        self._stored_at = time.monotonic()
+        self._stored_at = self.timers.now()
         self.recorder.flush(document)
         self.audience.publish(document)
 
-    def _keep_house(self) -> None:
-        now = time.monotonic()
+    def _check_regularly(self) -> None:
+        now = self.awake_at
         if self.recorder.error:
             return self.end("failed", "failed", self.recorder.error)
+        if self.stepper.threaded_step and now - self.stepper.threaded_at > self.settings.wait_s:
+            return self.end("failed", "failed", "the culture did not finish a window in `wait_s`")
         self._watch_peers(now)
         if self.state in ENDED:
             return None
         if now - self._stored_at >= STORE_EVERY_S:
-            self.audience.trim()
             self._announce()
         elif self.audience.viewers:
             self.audience.publish()
-        self._loop.call_later(PUBLISH_EVERY_S, self.attempt, self._keep_house)
+        self.timers.call_later(CHECK_EVERY_S, self.attempt, self._check_regularly)
         return None
 
     def _watch_peers(self, now: float) -> None:
@@ -194,11 +169,11 @@ class Session:
             # In lockstep a peer that is still connected may take its time.
             thinking = settings.clock == "lockstep" and all(seat.peer for seat in self._seats)
             limit_s = settings.wait_s if thinking or self.state == "waiting" else settings.grace_s
-            if now - self._changed_at > limit_s:
-                self.end("interrupted", "timeout", f"after {limit_s:g} s, {self.reason}")
+            if now - self._changed_at - self._excused_s > limit_s:
+                self.end("interrupted", "timeout", f"after {limit_s:g} s, {self.loop.reason}")
             return
         for seat in self._seats:
-            if not self.clock.awaits(seat.role):
+            if not self.stepper.awaits(seat.role):
                 seat.heard_at = now
             elif settings.clock == "lockstep" and seat is self.game:
                 if now - seat.heard_at > settings.wait_s:

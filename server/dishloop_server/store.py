@@ -10,17 +10,17 @@ from filelock import FileLock, Timeout
 
 from dishloop.config import Settings
 from dishloop.cultures import saving
-from dishloop.cultures.base import Culture, Savable
-from dishloop.dish import Dish
+from dishloop.cultures.base import Savable
 from dishloop.document import ENDED, Document
 from dishloop.errors import DishloopError
-from dishloop.loop import make_culture
+from dishloop.linked import LinkedLoop
 from dishloop.recording import SUFFIX, Recorder, erase, open_recording, relabel
 from dishloop_server.errors import Busy, Conflict, NotFound
-from dishloop_server.limits import MAX_SESSIONS
+from dishloop_server.limits import LAST_STEP_WITHIN_S, MAX_SESSIONS
 from dishloop_server.logs import log
 from dishloop_server.session import Session
 from dishloop_server.shelf import Shelf
+from dishloop_server.timers import Timers
 
 T = TypeVar("T")
 
@@ -33,6 +33,11 @@ def read_document(path: Path) -> Document:
     if document.state not in ENDED:
         document.state, document.reason = "interrupted", "the server stopped unexpectedly"
     return document
+
+
+def read_saved_culture(path: Path) -> bytes | None:
+    with open_recording(path) as recording:
+        return recording.saved_culture
 
 
 class Store:
@@ -55,16 +60,18 @@ class Store:
         self._keepers: dict[str, asyncio.Task[None]] = {}
         self._unsaved: dict[str, Document] = {}
         self._starting = 0
-        self._ids = dict.fromkeys(self._find_stored())
+        self._ids = self._find_stored()
+        """Every session, oldest first, with the saved culture that it started from."""
 
-    def _find_stored(self) -> list[str]:
+    def _find_stored(self) -> dict[str, str | None]:
         found = []
         for path in self._folder.glob(f"*{SUFFIX}"):
             try:
-                found.append((read_document(path).created_at, path.stem))
+                document = read_document(path)
+                found.append((document.created_at, path.stem, document.settings["start_from"]))
             except (DishloopError, OSError) as error:
                 log.warning(f"left out a file that does not open: {error}")
-        return [id for _, id in sorted(found)]
+        return {id: start_from for _, id, start_from in sorted(found)}
 
     def path(self, id: str) -> Path:
         """Find a session's recording. Only an id that is in the store ever becomes a path."""
@@ -77,48 +84,56 @@ class Store:
             raise Busy(f"The server runs {MAX_SESSIONS} sessions at once at most. Stop one first")
         self._starting += 1
         try:
-            session = Session(*await asyncio.to_thread(self._prepare, settings))
+            saved = await self._saved_culture(settings.start_from) if settings.start_from else None
+            session = Session(*await asyncio.to_thread(self._prepare, settings, saved), Timers())
         finally:
             self._starting -= 1
-        self.live[session.id], self._ids[session.id] = session, None
+        self.live[session.id], self._ids[session.id] = session, settings.start_from
         self._keepers[session.id] = asyncio.create_task(self._keep(session))
         session.log.info("created")
         session.start()
         return session
 
-    def _prepare(self, settings: Settings) -> tuple[Dish, Culture | None, Recorder, Document]:
+    def _started_from(self, culture: str) -> list[str]:
+        return [id for id in reversed(self._ids) if self._ids[id] == culture]
+
+    async def _saved_culture(self, id: str) -> bytes:
+        """Find a saved culture. One that was erased is still in each session that it began."""
         try:
-            saved = self.shelf.get(settings.start_from) if settings.start_from else None
+            return await asyncio.to_thread(self.shelf.get, id)
         except NotFound as error:
+            for session in self._started_from(id):
+                if saved := await self.on_file(session, read_saved_culture):
+                    return saved
             raise DishloopError(f"start_from: {error}") from None
-        culture = None if settings.on_device else make_culture(settings, saved)
-        dish = Dish(settings)
-        document = dish.document("waiting")
-        recorder = Recorder(self._folder / f"{document.id}{SUFFIX}", document, saved)
-        return dish, culture, recorder, document
+
+    def _prepare(self, settings: Settings, saved: bytes | None) -> tuple[LinkedLoop, Recorder]:
+        loop = LinkedLoop(settings, saved)
+        return loop, Recorder(self._folder / f"{loop.id}{SUFFIX}", loop.document(), saved)
 
     async def _keep(self, session: Session) -> None:
-        """When the session ends, make its recording whole and let go of it."""
+        """When the session ends, make its recording whole, save its culture, and let go of it."""
         await session.ended.wait()
         try:
-            await asyncio.to_thread(self._put_away, session, session.document())
+            await asyncio.to_thread(session.recorder.close, session.document())
+            if session.state != "failed" and isinstance(session.loop.culture, Savable):
+                await self._save_culture(session)
         except Exception:
-            session.log.exception("the session could not be put away")
+            session.log.exception("the session's recording or culture could not be stored")
         if session.recorder.error:
-            session.state = "failed"
-            session.reason = session.recorder.error
+            session.loop.state, session.loop.reason = "failed", session.recorder.error
             self._unsaved[session.id] = session.document()
         self.ended_totals.update(counts(session), sessions=1)
         del self.live[session.id], self._keepers[session.id]
         session.dismiss_viewers()
 
-    def _put_away(self, session: Session, document: Document) -> None:
-        session.recorder.close(document)
-        whole = session.state != "failed" and not session.clock.in_flight
-        if whole and isinstance(session.culture, Savable):
-            self.shelf.put(
-                session.id, saving.dump(session.culture, session.settings.culture["kind"])
-            )
+    async def _save_culture(self, session: Session) -> None:
+        # In the middle of a step, what it has learned would be half updated.
+        if step := session.stepper.threaded_step:
+            await asyncio.wait_for(step, LAST_STEP_WITHIN_S)
+        kind = session.settings.culture["kind"]
+        saved = await asyncio.to_thread(saving.dump, session.loop.culture, kind)
+        await asyncio.to_thread(self.shelf.put, session.id, saved)
 
     async def document(self, id: str) -> Document:
         """Describe a session. Once this says that it has ended, its recording is whole."""
@@ -141,9 +156,11 @@ class Store:
             self.path(id)  # If the session was erased meanwhile, that is the cause to report.
             raise
 
-    async def page(self, offset: int, limit: int) -> tuple[list[Document], int]:
+    async def page(
+        self, offset: int, limit: int, start_from: str | None = None
+    ) -> tuple[list[Document], int]:
         """Return some documents, newest first, and how many there are in all."""
-        ids = list(reversed(self._ids))
+        ids = self._started_from(start_from) if start_from else list(reversed(self._ids))
         documents = []
         for id in ids[offset : offset + limit]:
             try:
@@ -189,11 +206,11 @@ class Store:
 
 
 def counts(session: Session) -> dict[str, int]:
-    stopwatch = session.stopwatch
+    dish, stopwatch = session.loop.dish, session.loop.stopwatch
     return {
-        "windows": session.dish.window,
+        "windows": dish.window,
         "late_windows": stopwatch.late_windows,
         "lost_windows": stopwatch.lost_windows,
-        "stale_pulses": stopwatch.stale_pulses,
+        "stale_pulses": dish.stale_pulses,
         "refused_messages": stopwatch.refused_messages,
     }

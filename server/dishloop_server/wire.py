@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from dishloop.declaration import mismatch
 from dishloop.errors import Refusal
 from dishloop.messages import Declaration, DeviceRecording, Message, Stimulate
 from dishloop_server.limits import MAX_MESSAGE_BYTES, MAX_SCENE_BYTES, MAX_SCENE_DEPTH
@@ -35,6 +36,17 @@ def read_game(text: str | None) -> Stimulate:
 
 def read_device(text: str | None) -> DeviceRecording | Declaration:
     return _decode(_from_device, text)
+
+
+def read_declaration(text: str | None) -> Declaration:
+    """Read a device's first message."""
+    try:
+        if isinstance(message := read_device(text), Declaration):
+            return message
+        cause = "it was a recording"
+    except Refusal as refusal:
+        cause = refusal.message
+    raise mismatch(f'the first message must be a declaration, of "type": "device" ({cause})')
 
 
 def _decode(decoder: msgspec.json.Decoder[T], text: str | None) -> T:

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from dishloop.errors import DishloopError
 from dishloop.messages import Spikes
 from dishloop.recording import Recorder, RecordingError, erase, open_recording, relabel
-from dishloop.recording.writer import LOCK_WAIT_S
+from dishloop.recording.live import LOCK_WAIT_S
 from tests.recording.making import document, frame, frames_in, plain, record, sql
 from tests.serving import eventually
 
@@ -91,11 +91,10 @@ def test_a_copy_of_a_live_file_alone_holds_all_that_was_flushed(path, tmp_path):
     recorder.close(document("finished"))
 
 
-@pytest.mark.parametrize("lock", ["BEGIN EXCLUSIVE", "BEGIN; SELECT * FROM document"])
-def test_a_program_that_locks_the_file_delays_frames_and_loses_none(path, tmp_path, lock):
+def test_a_program_that_locks_the_file_delays_frames_and_loses_none(path, tmp_path):
     recorder = Recorder(path, document())
     with closing(sqlite3.connect(path)) as browser:
-        browser.executescript(lock)
+        browser.executescript("BEGIN EXCLUSIVE")
         for window in range(20):
             recorder.write(frame(window))
             recorder.flush(document())

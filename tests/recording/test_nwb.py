@@ -71,7 +71,8 @@ def test_a_device_session_keeps_its_clock_gaps_phases_and_notes(tmp_path):
     assert (data["pauses"].t[0], data["pauses"].d[0]) == (0.5, 2)
     assert list(file.epochs["condition"][:]) == ["stimulus", "silent"]
     assert json.loads(file.processing["behavior"]["scenes"].data[0])["=cmd"][0] == 10**30
-    assert (file.subject.species, file.subject.age) == ("Homo sapiens", "P42.5D")
+    assert (file.subject.species, file.subject.age) == ("Homo sapiens", "P0D/")
+    assert "42.5 days in vitro" in file.subject.description
     assert "simulated" not in f"{file.subject}{file.session_description}".lower()
 
 

@@ -56,10 +56,11 @@ def test_a_session_in_which_nothing_happened_has_a_page(tmp_path, windows):
     assert not re.search(r"\b(nan|inf|None)\b", html)
 
 
-def test_pulses_sent_in_a_window_that_never_closed_are_mentioned(tmp_path):
+def test_pulses_sent_in_a_window_that_never_closed_are_counted(tmp_path):
     sent = {"window": 1, "channel": [9, 10], "at_ms": [0, 1], "amplitude": [75, 75], "events": []}
     path = record(tmp_path / "a", [frame(0)], fields={"open_window": sent}, culture="device")
-    assert "Window 1 was cut short. Pulses sent in it: 2." in render_report(path)
+    html = render_report(path)
+    assert "0 spikes and 2 pulses" in html and "Unconfirmed pulses were sent" in html
 
 
 def test_a_crowded_session_has_a_small_page(tmp_path):

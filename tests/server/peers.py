@@ -36,6 +36,10 @@ class Link:
             type="recording", window=window, spikes={"channel": channel, "at_ms": at_ms}, **more
         )
 
+    def declare(self, **fields):
+        """Be real hardware that fits the default session, but for `fields`."""
+        self.send(type="device", **{"unit": "mV", "max_amplitude": 150} | fields)
+
     def drain(self, quiet_s=0.3):
         """Return everything that comes until the link falls quiet."""
         messages = []
@@ -53,6 +57,14 @@ def link(server, id, name, **options):
         server.link(id, name), max_size=None, max_queue=None, close_timeout=1, **options
     ) as socket:
         yield Link(socket)
+
+
+@contextmanager
+def rig(server, id, **fields):
+    """A device that has declared itself."""
+    with link(server, id, "device") as device:
+        device.declare(**fields)
+        yield device
 
 
 @contextmanager

@@ -2,20 +2,14 @@ import time
 
 import pytest
 
-from tests.server.peers import link, session
-
-DECLARING = "device?declare=1"
-
-
-def declare(device, **fields):
-    device.send(type="device", **fields)
+from tests.server.peers import link, rig, session
 
 
 def test_a_device_gets_pulses_and_nothing_of_the_game(server):
     with (
         session(server, culture="device") as id,
         link(server, id, "loop") as game,
-        link(server, id, "device") as device,
+        rig(server, id) as device,
     ):
         assert "settings" not in device.hello
         game.stimulate(0, [8], scene={"ball": [0, 1]}, event="hit")
@@ -44,8 +38,8 @@ def test_a_device_gets_pulses_and_nothing_of_the_game(server):
 )
 def test_a_mismatch_is_refused_before_any_pulse(server, declared, named):
     with session(server, culture="device", game="hosted") as id:
-        with link(server, id, DECLARING) as device:
-            declare(device, **declared)
+        with link(server, id, "device") as device:
+            device.declare(**declared)
             assert named in device.receive()["message"]
         document = server.client.get(id)
         assert (document.state, document.windows) == ("waiting", 0)
@@ -55,10 +49,10 @@ def test_a_mismatch_is_refused_before_any_pulse(server, declared, named):
 def test_lockstep_is_no_faster_than_real_time_for_a_device_that_is_not_simulated(server):
     with (
         session(server, culture="device", game="hosted", seconds=0.5) as id,
-        link(server, id, DECLARING) as device,
+        link(server, id, "device") as device,
     ):
         start = time.monotonic()
-        declare(device, name="rig")
+        device.declare(name="rig")
         while (message := device.receive())["type"] == "stimulate":
             device.record(message["window"])
         assert time.monotonic() - start >= 0.49
@@ -68,7 +62,7 @@ def test_lockstep_is_no_faster_than_real_time_for_a_device_that_is_not_simulated
 def test_a_bad_recording_is_refused_and_can_be_sent_again(server):
     with (
         session(server, culture="device", game="hosted") as id,
-        link(server, id, "device") as device,
+        rig(server, id) as device,
     ):
         device.receive()
         for window, channel, at_ms, named in [
@@ -85,12 +79,12 @@ def test_a_bad_recording_is_refused_and_can_be_sent_again(server):
 
 def test_a_device_that_comes_back_never_gets_the_same_pulses_twice(server):
     with session(server, culture="device", game="hosted") as id:
-        with link(server, id, "device") as device:
+        with rig(server, id) as device:
             assert device.receive()["pulses"]["channel"]
             with link(server, id, "device") as second:
                 assert second.hello["code"] == "occupied"
         server.wait_for(id, "paused")
-        with link(server, id, "device") as device:
+        with rig(server, id) as device:
             again = device.receive()
             assert (device.hello["window"], again["window"]) == (0, 0)
             assert not again["pulses"]["channel"]
@@ -100,7 +94,7 @@ def test_in_real_time_the_device_is_the_clock_and_skipped_windows_keep_their_pla
     with (
         session(server, culture="device", clock="realtime", silence_s=60) as id,
         link(server, id, "loop") as game,
-        link(server, id, "device") as device,
+        rig(server, id) as device,
     ):
         server.wait_for(id, "running")
         assert game.drain(0.1) == []
@@ -121,7 +115,7 @@ def test_in_real_time_the_device_is_the_clock_and_skipped_windows_keep_their_pla
 @pytest.mark.parametrize("ending", ["drop", "stop"])
 def test_feedback_stops_with_the_game_or_the_session(server, ending):
     settings = {"clock": "realtime", "silence_s": 60, "feedback": {"burst_ms": 1000}}
-    with session(server, culture="device", **settings) as id, link(server, id, "device") as device:
+    with session(server, culture="device", **settings) as id, rig(server, id) as device:
         with link(server, id, "loop") as game:
             server.wait_for(id, "running")
             game.stimulate(0, event="hit")
@@ -150,12 +144,12 @@ def test_feedback_stops_with_the_game_or_the_session(server, ending):
 def test_a_silent_device_pauses_the_session(server):
     with (
         session(server, culture="device", clock="realtime", game="hosted", silence_s=0.2) as id,
-        link(server, id, "device") as device,
+        rig(server, id) as device,
     ):
         assert server.wait_for(id, "paused").reason == "the device is silent"
         device.drain(0.05)
-        device.record(5000)
-        assert device.receive()["window"] == 5001
+        device.record(20)
+        assert device.receive()["window"] == 21
         assert server.client.get(id).windows == 1
 
 
@@ -163,7 +157,7 @@ def test_recordings_that_come_in_a_bunch_do_not_bunch_the_pulses(server):
     settings = {"clock": "realtime", "silence_s": 60, "feedback": {"burst_ms": 2000}}
     with (
         session(server, culture="device", **settings) as id,
-        link(server, id, "device") as device,
+        rig(server, id) as device,
         link(server, id, "loop") as game,
     ):
         game.stimulate(0, event="hit")
@@ -177,7 +171,7 @@ def test_recordings_that_come_in_a_bunch_do_not_bunch_the_pulses(server):
 
 def test_a_pause_keeps_the_pulses_of_its_open_window_and_no_window_is_played_twice(server):
     settings = {"clock": "realtime", "silence_s": 60}
-    with session(server, culture="device", **settings) as id, link(server, id, "device") as device:
+    with session(server, culture="device", **settings) as id, rig(server, id) as device:
         with link(server, id, "loop") as game:
             game.stimulate(0, [8])
             device.receive()
@@ -192,7 +186,7 @@ def test_a_pause_keeps_the_pulses_of_its_open_window_and_no_window_is_played_twi
 def test_a_bad_first_recording_leaves_the_link_open_and_a_mute_device_pauses_lockstep(server):
     with (
         session(server, culture="device", game="hosted", silence_s=0.2) as id,
-        link(server, id, "device") as device,
+        rig(server, id) as device,
     ):
         device.record(37.668)
         assert {device.receive()["type"] for _ in range(2)} == {"error", "stimulate"}

@@ -97,7 +97,7 @@ def test_in_real_time_too_nothing_unsafe_is_delivered(server, moves):
 def test_the_device_link_answers_everything(server, moves):
     with (
         session(server, culture="device", game="hosted") as id,
-        link(server, id, "device?declare=1") as device,
+        link(server, id, "device") as device,
     ):
         device.send(type="device", simulated=True)
         sent = [device.receive()]

@@ -43,7 +43,8 @@ def test_lights_in_and_two_keys_out(new_page, lab):
     expect(page.get_by_text("It was Pong")).to_be_visible()
     assert lab.client.get(document.id).timing.refused_messages == 0
     page.get_by_role("link", name="Replay it with the court").click()
-    expect_state(page, "finished")
+    expect_state(page, "stopped early")
+    expect(page.locator(".facts")).to_contain_text("a person")
     expect(page.locator(".timing")).to_contain_text("Latency, median")
 
 

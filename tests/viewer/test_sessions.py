@@ -43,7 +43,7 @@ def test_start_watch_speed_up_and_stop(page, lab):
     page.get_by_label("Speed").select_option("5")
     until(page, lambda: lab.client.get(document.id).settings["speed"] == 5)
     press(page, "Stop")
-    expect_state(page, "finished")
+    expect_state(page, "stopped early")
     expect(page.get_by_role("slider")).to_be_visible()
     assert all(url.startswith(lab.url) for url in requested), "the page must work offline"
 
@@ -104,7 +104,7 @@ def test_a_twin_differs_in_one_thing_and_plays_beside_it(page, lab):
     assert second == first | {"condition": "no-feedback"}
 
     press(views.last, "Stop")
-    expect_state(views.last, "finished")
+    expect_state(views.last, "stopped early")
     expect_state(views.first, "running")
 
 

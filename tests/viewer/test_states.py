@@ -44,7 +44,7 @@ def test_stopping_a_device_asks_first(page, lab):
 def test_a_failed_session_gives_its_cause_and_its_recording(page, lab):
     replay(page, lab, culture={"kind": "oddity", "fail_after": 301})
     expect(page.get_by_role("alert")).to_contain_text("the incubator is cold")
-    expect(page.locator(".time")).to_have_text("0:03 / 0:03")
+    expect(page.locator(".time")).to_have_text("0:03 / 0:03 of 1:00")
 
 
 def test_an_unknown_session_leads_to_the_list(new_page, lab):

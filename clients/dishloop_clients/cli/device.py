@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from dishloop import signals
 from dishloop.errors import DishloopError
 from dishloop_clients.cli import options
 from dishloop_clients.cli.output import console, print_json, printable
@@ -32,8 +33,10 @@ def _drive(rig: "Rig", url: str, as_json: bool, **choices: Any) -> None:
     log = logging.getLogger("dishloop_clients.devices")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
-    # A plain `kill` must halt and close the rig, as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A plain `kill`, or a terminal that closes, must halt and close the rig, as Ctrl-C does.
+    for number in signals.ENDING:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     tally = drive(rig, url, **choices)
     if as_json:
         print_json(asdict(tally))

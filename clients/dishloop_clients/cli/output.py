@@ -43,16 +43,24 @@ def print_session(document: "Document", as_json: bool) -> None:
     """Print a session's document, or its metrics as a table."""
     if as_json:
         return print_json(document)
-    settings = document.settings
-    seconds = document.windows * settings["window_ms"] / 1000
-    reason = f" ({document.reason})" if document.reason not in (None, document.state) else ""
-    console.print(
-        f"{settings['culture']['kind']} on {settings['preset']}, {settings['condition']}, "
-        f"seed {settings['seed']}: {document.state}{printable(reason)} after {seconds:g} s"
+    from dishloop import provenance
+
+    settings, covered = document.settings, provenance.coverage(document)
+    summary = (
+        f"{settings['culture']['kind']} on {settings['preset']}, "
+        f"{provenance.conditions(document)}, seed {settings['seed']}: "
+        f"{provenance.outcome(document)}"
     )
+    console.print(printable(summary), soft_wrap=True)
+    if settings["culture"]["kind"] == "device":
+        console.print(printable(f"Source: {provenance.source(document)}"), soft_wrap=True)
     table = Table("", box=box.SIMPLE_HEAD)
     for heading in ("hits", "misses", "hit rate", "hits a rally", "longest", "aces", "long"):
         table.add_column(heading, justify="right")
     for period, scores in document.metrics:
         table.add_row(period, *(figure(value) for name, value in scores if name != "rallies"))
-    return console.print(table)
+    console.print(table)
+    if covered and document.stopped_early:
+        parts = (f"{period} {share}" for period, share in covered.items())
+        console.print(f"The scores cover only part of their periods: {', '.join(parts)}.")
+    return None

@@ -50,9 +50,9 @@ def list_(
         settings = session.settings
         table.add_row(
             session.id,
-            session.state,
-            settings["culture"]["kind"],
-            settings["condition"],
+            "stopped early" if session.reason == "stopped" else session.state,
+            f"device ({session.source})" if session.device else settings["culture"]["kind"],
+            " then ".join(session.conditions),
             f"{session.windows / session.total_windows:.0%}",
             figure(session.metrics.all.hit_rate),
             printable(settings["label"]),
@@ -140,6 +140,12 @@ def share(id: Id, url: Server = None) -> None:
 
 @app.command()
 def erase(id: Id, url: Server = None) -> None:
-    """Erase a session that has ended, with its recording."""
+    """Erase a session that has ended, with its recording and its saved culture."""
     client, id = _find(id, url)
+    if others := [session.id for session in client.newest(start_from=id)]:
+        typer.echo(
+            f"This also erases its saved culture, which {', '.join(others)} started from. "
+            "Each of those keeps a copy, and can still be run again.",
+            err=True,
+        )
     client.delete(id)

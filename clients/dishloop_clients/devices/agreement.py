@@ -5,32 +5,23 @@ import math
 import msgspec
 from msgspec.structs import replace
 
+from dishloop.declaration import LIMITS, validated, waveform_misfits
 from dishloop.errors import DishloopError
 from dishloop.mea.array import Array
 from dishloop.mea.safety import Limits, Waveform
 from dishloop.messages import Declaration, Hello
 from dishloop_clients.devices.rig import Setup
 
-LIMITS = ("max_amplitude", "max_charge", "max_channel_rate_hz", "max_total_rate_hz")
-
 
 def complete(declaration: Declaration) -> Declaration:
     """Fill in what a rig left out, so that no limit on real hardware is up to the server."""
-    for name in LIMITS:
-        if (limit := getattr(declaration, name)) is not None and not 0 < limit < math.inf:
-            raise DishloopError(f"The rig's {name} must be a finite number above 0, not {limit}")
     declaration = replace(declaration, timestamp_hz=declaration.timestamp_hz or 1000)
     try:
-        declaration = msgspec.convert(msgspec.to_builtins(declaration), Declaration)
+        declaration = validated(msgspec.convert(msgspec.to_builtins(declaration), Declaration))
     except (TypeError, msgspec.ValidationError) as error:
         raise DishloopError(f"The rig's declaration is faulty: {error}") from None
-    if declaration.simulated:
+    if declaration.simulated or declaration.max_amplitude is None:
         return declaration
-    if declaration.unit not in ("mV", "uA") or declaration.max_amplitude is None:
-        raise DishloopError(
-            "A real rig must declare its unit (mV or uA) and its max_amplitude, such as "
-            'declaration = Declaration(unit="mV", max_amplitude=150)'
-        )
     usual, usual_charge = Limits(), declaration.max_amplitude * Waveform().phase_us / 1000
     return replace(
         declaration,
@@ -59,11 +50,6 @@ def agree(hello: Hello, rig: Declaration) -> Setup:
         raise DishloopError(
             f"This rig has {rig.channels} channels, but the session's array has {array.channels}"
         )
-    if rig.phase_step_us and waveform.phase_us % rig.phase_step_us:
-        raise DishloopError(
-            f"This rig's phases come in steps of {rig.phase_step_us} µs, "
-            f"but the session's waveform.phase_us is {waveform.phase_us}"
-        )
     asked = {"max_amplitude": array.max_amplitude} | limits.model_dump()
     strict = {name: min(asked[name], getattr(rig, name) or math.inf) for name in LIMITS}
     strict["max_total_rate_hz"] = int(strict["max_total_rate_hz"])
@@ -71,4 +57,7 @@ def agree(hello: Hello, rig: Declaration) -> Setup:
     array = array.model_copy(
         update={"max_amplitude": strict.pop("max_amplitude"), "stimulable": allowed}
     )
-    return Setup(hello.clock, hello.window_ms, array, Limits.parse(strict), waveform)
+    limits = Limits.parse(strict)
+    for fault in waveform_misfits(rig, limits, waveform):
+        raise DishloopError(fault)
+    return Setup(hello.clock, hello.window_ms, array, limits, waveform)

@@ -1,5 +1,6 @@
 """A driver for Cortical Labs' CL1. It has met the SDK's simulator, and never the hardware."""
 
+import logging
 import math
 import os
 import sys
@@ -11,8 +12,10 @@ from typing import Any
 from dishloop.errors import DishloopError, needs_extra
 from dishloop.mea.pulses import from_rows, rows
 from dishloop.messages import Declaration, Pulses, Spikes
-from dishloop.presets import RIGS
+from dishloop.presets import RIGS, STIMULATORS
 from dishloop_clients.devices.rig import Rig, Setup, Window
+
+log = logging.getLogger(__name__)
 
 PROFILE = RIGS["cl1"]
 FRAMES_PER_MS = 25
@@ -36,6 +39,11 @@ def open_cl1() -> Iterator["CL1Rig"]:
     cl = import_sdk()
     if cl.is_simulator() and os.environ.get("CL_SDK_ACCELERATED_TIME") == "1":
         raise DishloopError("The CL1 driver keeps real time: unset CL_SDK_ACCELERATED_TIME")
+    if cl.is_simulator():
+        log.warning(
+            "Warning: this cl-sdk is the simulator, not a CL1, so the session will be recorded as "
+            "simulated. docs/devices.md says how to reach a real CL1."
+        )
     with cl.open() as neurons:
         yield CL1Rig(cl, neurons)
 
@@ -43,7 +51,8 @@ def open_cl1() -> Iterator["CL1Rig"]:
 class CL1Rig(Rig):
     """Reads each window by its frames rather than in `loop`, which fails on one slow tick.
 
-    It counts as real hardware on the simulator too, so that a rehearsal meets the same rules.
+    On the simulator its source is a simulation, but it keeps the rules for hardware, so that a
+    rehearsal meets them too.
     """
 
     def __init__(self, cl: Any, neurons: Any) -> None:
@@ -56,7 +65,9 @@ class CL1Rig(Rig):
             max_amplitude=PROFILE["array"]["max_amplitude"],
             max_charge=PROFILE["limits"]["max_charge"],
             max_channel_rate_hz=200,
-            phase_step_us=20,
+            phase_step_us=STIMULATORS["cl1"].phase_step_us,
+            lead_us=STIMULATORS["cl1"].lead_us,
+            source="simulation" if cl.is_simulator() else "tissue",
             timestamp_hz=FRAMES_PER_MS * 1000,
         )
         # The CL1 logs when each pulse went out but not how strong it was, so that is kept here.

@@ -13,7 +13,7 @@ from dishloop.config import Settings
 from dishloop.errors import DishloopError, needs_extra
 from dishloop.mea.pulses import from_rows
 from dishloop_clients.devices.cl1 import FRAMES_PER_MS
-from dishloop_clients.devices.mock import make_ready_culture
+from dishloop_clients.devices.mock import make_ready_loop
 
 with needs_extra("cl1"):
     from cl import sim
@@ -28,14 +28,14 @@ class CultureSource(sim.SimulatorDataSource):  # type: ignore[misc]
     """
 
     def __init__(self, **given: Any) -> None:
-        settings = Settings.parse({"rig": "cl1", **given})
+        settings = Settings.parse({"rig": "cl1", "game": "remote", **given})
         self._channels = settings.array.channels
         self._sensory = settings.array.sensory
         self._frames = round(settings.window_ms * FRAMES_PER_MS)
         if not math.isclose(self._frames, settings.window_ms * FRAMES_PER_MS):
             raise DishloopError("window_ms must be a whole number of the CL1's 0.04 ms frames")
         # The SDK builds a source twice, and only the first time does it wait for a compiler.
-        self._culture = make_ready_culture(settings)
+        self._step_culture = make_ready_loop(settings).step_culture
         self._start = 0
         """The first frame of the window whose stims are being gathered."""
         self._stims: list[Any] = []
@@ -78,7 +78,7 @@ class CultureSource(sim.SimulatorDataSource):  # type: ignore[misc]
             if stim.timestamp < end
             and (amplitude := max(map(abs, stim.phase_currents_uA), default=0))
         )
-        spikes = self._culture.step(pulses)
+        spikes = self._step_culture(pulses)
         self._spikes.extend(
             sim.DataSourceSpike(end + min(int(at_ms * FRAMES_PER_MS), self._frames - 1), channel)
             for at_ms, channel in sorted(zip(spikes.at_ms, spikes.channel, strict=True))

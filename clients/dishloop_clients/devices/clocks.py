@@ -47,7 +47,7 @@ class Service(ABC):
         if isinstance(message, End):
             raise Ended(message.reason)
         if isinstance(message, Error):
-            if message.code == "device_mismatch":
+            if message.code in ("device_mismatch", "occupied"):
                 raise DishloopError(f"The server refused this rig: {message.message}")
             if message.code == "replaced":
                 raise DishloopError("Another driver has taken this one's place")
@@ -74,18 +74,21 @@ class Service(ABC):
         if self._tally.bad_messages <= MOST_WARNINGS:
             log.warning("On the link: %s", fault)
 
-    def _read(self, window: Window) -> DeviceRecording | None:
-        """Ask the rig for a window, and check its answer."""
+    def _read(self, window: Window, lag_ms: float | None = None) -> DeviceRecording:
+        """Ask the rig for a window, and check its answer. Its pulses count even if it is lost."""
         self._tally.windows += 1
+        dropped = self.stimulator.collect_dropped(window.start_ms, window.length_ms)
         if (spikes := self._rig.spikes(window)) is None:
             self._tally.lost_windows += 1
-            return None
+            return DeviceRecording(
+                window.number, NO_SPIKES, window.pulses, None, lag_ms, dropped, lost=True
+            )
         delivered = self._rig.delivered(window)
         for name, events in (("spikes", spikes), ("delivered", delivered)):
             check_columns(f"The rig's {name}", events, self.setup.array.channels, window.length_ms)
         timestamp = round(float(window.start_ms * self._ticks_per_ms), 3)
         ticks = int(timestamp) if timestamp.is_integer() else timestamp
-        return DeviceRecording(window.number, spikes, delivered, ticks)
+        return DeviceRecording(window.number, spikes, delivered, ticks, lag_ms, dropped)
 
 
 class Lockstep(Service):
@@ -104,11 +107,10 @@ class Lockstep(Service):
 
     def _step(self, message: Stimulate) -> DeviceRecording:
         start_ms = message.window * self._window_ms
-        pulses = self.stimulator.deliver(self._well_formed(message.pulses), start_ms)
+        pulses = self.stimulator.deliver(self._well_formed(message.pulses), start_ms, start_ms)
         if lag_ms := self._rig.lag_ms():
             time.sleep(lag_ms / 1000)
-        answer = self._read(Window(message.window, start_ms, self._window_ms, pulses))
-        return answer or DeviceRecording(message.window, NO_SPIKES, pulses)
+        return self._read(Window(message.window, start_ms, self._window_ms, pulses))
 
 
 class RealTime(Service):
@@ -117,7 +119,7 @@ class RealTime(Service):
     def serve(self, link: Link) -> None:
         self._now_ms = self._origin_ms = self._rig.now_ms()
         self._first = self._next = link.hello.window
-        self._lag_ms = self._rig.lag_ms()
+        self._lag_ms = max(float(self._rig.lag_ms()), 0.0)
         self._reported_ms: deque[float] = deque()
         """When each of the last few windows was due at the server."""
         self._stuck_ms = 0.0
@@ -160,11 +162,13 @@ class RealTime(Service):
         back = self._next - message.window
         if back < -1:
             self._complain(f"pulses for window {message.window} came in window {self._next}")
+            self.stimulator.drop(rows(pulses), self._now_ms)
         elif back > len(self._reported_ms) or (
             self._now_ms - (self._reported_ms[-back] if back > 0 else self._due_ms())
             > self._max_late_ms
         ):
             self._tally.stale_pulses += len(pulses.channel)
+            self.stimulator.drop(rows(pulses), self._now_ms)
         else:
             self.stimulator.schedule(pulses)
 
@@ -177,10 +181,10 @@ class RealTime(Service):
             self._reported_ms.clear()
         start_ms = self._start_ms()
         pulses = self.stimulator.collect(start_ms, self._window_ms)
-        if recording := self._read(Window(self._next, start_ms, self._window_ms, pulses)):
-            link.send(recording)
+        link.send(self._read(Window(self._next, start_ms, self._window_ms, pulses), self._lag_ms))
         self._reported_ms.append(self._due_ms())
         while self._reported_ms and self._now_ms - self._reported_ms[0] > self._max_late_ms:
             self._reported_ms.popleft()
         self._next += 1
-        self._lag_ms = self._rig.lag_ms()
+        # Windows are reported in order, so one may also have to wait for the one before.
+        self._lag_ms = max(float(self._rig.lag_ms()), self._lag_ms - self._window_ms, 0.0)

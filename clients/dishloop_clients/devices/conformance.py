@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dishloop.config import Settings
+from dishloop.declaration import LIMITS
 from dishloop.errors import DishloopError
 from dishloop.findings import Finding
 from dishloop.mea.array import Array
@@ -27,7 +28,8 @@ from dishloop.messages import (
     Stimulate,
 )
 from dishloop.schema import merge
-from dishloop_clients.devices.agreement import LIMITS, complete
+from dishloop_clients.devices.agreement import complete
+from dishloop_clients.devices.claim import claimed
 from dishloop_clients.devices.driver import run_rig
 from dishloop_clients.devices.link import Incoming, Outgoing, encode
 from dishloop_clients.devices.rig import Rig, Setup, Window, wall_ms
@@ -54,9 +56,11 @@ def check_rig(
     session = Settings.parse(merge(_fitting(declaration), settings or {}) | {"culture": "device"})
     stimulate = stimulate or declaration.simulated
     link, watched = _Loopback(session, seconds, stimulate), _Watched(rig)
-    findings = [Finding("declaration", True, "simulated" if declaration.simulated else "hardware")]
+    rules = "simulated" if declaration.simulated else "hardware"
+    findings = [Finding("declaration", True, f"{rules}; its source is {declaration.source}")]
     try:
-        run_rig(watched, lambda _: link, max_late_ms=seconds * 1000, grace_s=0)
+        with claimed(rig):
+            run_rig(watched, lambda _: link, max_late_ms=seconds * 1000, grace_s=0)
     except Exception as error:
         cause = str(error) if isinstance(error, DishloopError) else repr(error)
         return [*findings, Finding("session", False, cause)]

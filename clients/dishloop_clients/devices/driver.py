@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from dishloop.errors import DishloopError, Refusal
 from dishloop_clients.api import ServerError
 from dishloop_clients.devices.agreement import agree, complete
+from dishloop_clients.devices.claim import claimed
 from dishloop_clients.devices.clocks import Ended, Lockstep, RealTime, Service
 from dishloop_clients.devices.link import Dropped, Link, SocketLink
 from dishloop_clients.devices.relay import RelayedLink
@@ -41,9 +42,10 @@ def drive(
     if not 0 <= grace_s <= 3600:
         raise DishloopError(f"grace_s must be from 0 to 3600, not {grace_s:g}")
     # Fixed now, so that a reconnection can never find another session.
-    url = session_url(url, "device", token)
+    url = session_url(url, "device", token, complete(rig.declaration))
     open_link = RelayedLink if relay else SocketLink
-    return run_rig(rig, lambda key: open_link(url, token, key), max_late_ms, grace_s)
+    with claimed(rig):
+        return run_rig(rig, lambda key: open_link(url, token, key), max_late_ms, grace_s)
 
 
 def run_rig(rig: Rig, connect: Connect, max_late_ms: float, grace_s: float) -> Tally:

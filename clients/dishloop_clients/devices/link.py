@@ -40,7 +40,7 @@ class SocketLink:
     """A WebSocket in this process."""
 
     def __init__(self, url: str, token: str | None, resume_key: str | None) -> None:
-        self._socket, self.hello = open_link(url, "device", token, resume_key, declare=True)
+        self._socket, self.hello = open_link(url, "device", token, resume_key)
 
     def receive(self, timeout_s: float | None) -> Incoming | None:
         try:

@@ -1,5 +1,6 @@
 """A simulated culture behind the device link, with the flaws of a real rig."""
 
+import hashlib
 import sys
 from collections.abc import Mapping
 from typing import Any, Self
@@ -8,9 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from dishloop.config import Settings
-from dishloop.cultures import Culture
 from dishloop.errors import DishloopError
-from dishloop.loop import make_culture
+from dishloop.loop import Loop
 from dishloop.mea.array import Channels
 from dishloop.mea.pulses import from_rows, rows
 from dishloop.messages import Declaration, Pulses, Spikes
@@ -30,20 +30,20 @@ class Flaws(Group):
     jitter_ms: float = Field(0, ge=0, le=1000)
     """The standard deviation of that."""
     lost: float = Field(0, ge=0, le=1)
-    """The share of windows that are never reported."""
+    """The share of windows whose spikes are lost."""
     dead: Channels = []
     """Electrodes that record nothing and pass no pulse to the culture."""
     artefacts: float = Field(0, ge=0, le=1)
     """The chance that a pulse shows as a false spike, on each electrode."""
 
 
-def make_ready_culture(settings: Settings) -> Culture:
-    """Build a culture that will never keep a live window waiting for the compiler."""
-    culture = make_culture(settings)
+def make_ready_loop(settings: Settings) -> Loop:
+    """Build a loop whose culture will never keep a live window waiting for the compiler."""
+    loop = Loop(settings)
     # Only a culture that uses the engine has imported it. The others are spared Numba.
     if engine := sys.modules.get("dishloop.inference"):
         engine.warm_up()
-    return culture
+    return loop
 
 
 class MockRig(Rig):
@@ -54,8 +54,12 @@ class MockRig(Rig):
         channels = settings.array.channels
         if unknown := [channel for channel in flaws.dead if not 0 <= channel < channels]:
             raise DishloopError(f"dead: channel {unknown[0]} is not in 0 to {channels - 1}")
-        self.declaration = Declaration(name=f"mock: {settings.culture['kind']}", simulated=True)
-        self._culture = make_ready_culture(settings)
+        # A mock with another seed, or other settings, is another culture and so another device.
+        identity = hashlib.sha256(repr((settings.culture, settings.seed)).encode()).hexdigest()
+        self.declaration = Declaration(
+            name=f"mock: {settings.culture['kind']}", simulated=True, serial=identity[:12]
+        )
+        self._step = make_ready_loop(settings).step_culture
         self._dead = frozenset(flaws.dead)
         self._recording = np.setdiff1d(np.arange(channels), settings.array.excluded)
         self._timing_rng, self._artefact_rng = np.random.default_rng(
@@ -85,7 +89,7 @@ class MockRig(Rig):
         flaws, dead, pulses = self._flaws, self._dead, window.pulses
         if dead:
             pulses = from_rows(pulse for pulse in rows(pulses) if pulse[0] not in dead)
-        spikes = self._culture.step(pulses)
+        spikes = self._step(pulses)
         if flaws.lost and self._timing_rng.random() < flaws.lost:
             self._spilled = []
             return None

@@ -25,7 +25,12 @@ class ReplayRig(Rig):
         last_s = trains.times_s[-1]
         if not 0 <= from_s <= last_s:
             raise DishloopError(f"--from-s must be from 0 to the last spike, at {last_s:g} s")
-        self.declaration = Declaration(name=f"replay: {trains.name}"[:200], simulated=True)
+        self.declaration = Declaration(
+            name=f"replay: {trains.name}"[:200],
+            simulated=True,
+            source="replay",
+            file=trains.name[-200:],
+        )
         self._trains, self._loop, self._to_motor = trains, loop, to_motor
         # Whole nanoseconds keep a spike that is on a window's edge from slipping over it.
         self._times_ns = np.rint((trains.times_s - from_s) * 1000 * NS_PER_MS).astype(np.int64)

@@ -54,6 +54,15 @@ def find(kind: str, on_grid: bool = False) -> Any:
         raise DishloopError(f"the plug-in {kind!r} failed to load: {error!r}") from error
 
 
+def module_of(kind: str) -> str:
+    """Name the module that a plug-in's entry point loads."""
+    return _plug_ins()[kind].module
+
+
+def is_built_in(culture: type) -> bool:
+    return culture.__module__.startswith(f"{GROUP}.")
+
+
 def about(kind: str, on_grid: bool = False) -> str:
     """Say what a culture does, in the first paragraph of its class's docstring."""
     if kind == "device":

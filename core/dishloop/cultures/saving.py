@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import zipfile
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -16,6 +18,10 @@ KIND_KEY = "dishloop_culture"
 
 def saved_id(saved: bytes) -> str:
     return hashlib.sha256(saved).hexdigest()[:12]
+
+
+def is_saved_culture(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, f"{KIND_KEY}.npy").exists()
 
 
 def dump(culture: Culture, kind: str) -> bytes:

@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -23,6 +24,8 @@ def windows_in(duration_ms: float, window_ms: float) -> int:
 class FeedbackSettings(Group):
     """The stimulation that the dish gives for a hit and for a miss, on the sensory electrodes."""
 
+    given_by: Literal["dish", "game"] = "dish"
+    """With `game`, the `stimulus` condition adds nothing, and the game's own pulses go on."""
     burst_ms: float = Field(100, ge=0, le=10_000)
     """How long a hit's burst lasts."""
     burst_rate_hz: float = Field(100, gt=0, le=10_000)
@@ -55,7 +58,6 @@ class Feedback:
         self._sensory = sensory
         self._window_ms = window_ms
         self._rng = rng
-        self._burst = self._by_window(self._draw_burst())
         self._pulses: dict[int, Pulses] = {}
         self._kind: FeedbackKind = "rest"
         self._start = self._rest_from = 0
@@ -69,6 +71,8 @@ class Feedback:
         settings = self._settings
         self._pulses = {}
         self._start = self._rest_from = self.until = window
+        if condition == "stimulus" and settings.given_by == "game":
+            return
         if event == "hit" and condition == "stimulus":
             self._kind, self._pulses = "burst", dict(self._burst)
             self._rest_from = self.until = window + windows_in(settings.burst_ms, self._window_ms)
@@ -95,16 +99,17 @@ class Feedback:
         """Hand over a window's pulses, once."""
         return self._pulses.pop(window - self._start, NO_PULSES)
 
-    def _draw_burst(self) -> list[Pulse]:
+    @cached_property
+    def _burst(self) -> dict[int, Pulses]:
         period_ms = 1000 / self._settings.burst_rate_hz
         # Beating in mid-period keeps the burst clear of the game's pulses just before and after
         # it, which the rate limit would otherwise cut out of it.
         onset_ms = min(period_ms, self._window_ms, self._settings.burst_ms) / 2
-        return [
+        return self._by_window(
             (channel, onset_ms + beat * period_ms, self._settings.burst_amplitude)
             for beat in range(windows_in(self._settings.burst_ms - onset_ms, period_ms))
             for channel in self._sensory
-        ]
+        )
 
     def _draw_noise(self) -> list[Pulse]:
         settings = self._settings
@@ -121,7 +126,7 @@ class Feedback:
             for site, time_ms in zip(sites.tolist(), times_ms, strict=True)
         ]
 
-    def _by_window(self, pulses: list[Pulse]) -> dict[int, Pulses]:
+    def _by_window(self, pulses: Iterable[Pulse]) -> dict[int, Pulses]:
         windows: dict[int, list[Pulse]] = defaultdict(list)
         for channel, time_ms, amplitude in pulses:
             window = math.floor(round(time_ms / self._window_ms, 9))

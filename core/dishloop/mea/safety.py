@@ -36,6 +36,18 @@ class Limits(Group):
     """The most pulses in any one second, over all electrodes."""
 
 
+def strongest_within(max_charge: float, phase_us: int) -> float:
+    """Return the strongest amplitude whose charge a stimulator finds to be within `max_charge`."""
+    limit = max_charge * 1000
+    amplitude = limit / phase_us
+    # A stimulator multiplies back, and refuses a product that rounding has put over its limit.
+    if amplitude * phase_us > limit:
+        amplitude = math.nextafter(amplitude, 0)
+    # An amplitude that a person typed, such as 1.1, may meet the limit exactly.
+    typed = round(amplitude, 6)
+    return max(amplitude, typed) if math.isclose(amplitude, typed, rel_tol=1e-12) else amplitude
+
+
 class Guard:
     """Holds one stream of pulses to the limits, on whichever clock gives `start_ms`."""
 
@@ -44,7 +56,9 @@ class Guard:
         self._max_amplitude = array.max_amplitude
         self._max_charge = limits.max_charge
         self._phase_ms = waveform.phase_us / 1000
-        self._strongest = min(array.max_amplitude, limits.max_charge / self._phase_ms)
+        self._strongest = min(
+            array.max_amplitude, strongest_within(limits.max_charge, waveform.phase_us)
+        )
         self._channel_rate_hz = limits.max_channel_rate_hz
         # Two pulses on one electrode may never overlap, whatever rate is allowed.
         self._gap_ms = max(1000 / limits.max_channel_rate_hz, 2 * self._phase_ms) - ROUNDING_MS
@@ -59,9 +73,10 @@ class Guard:
         if not 0 < amplitude <= self._max_amplitude:
             limit = f"above 0 and at most max_amplitude, {self._max_amplitude:g} {self._unit}"
             return f"amplitude {amplitude:g} {self._unit} must be {limit}"
-        if (charge := amplitude * self._phase_ms) > self._max_charge * (1 + 1e-12):
+        if amplitude > self._strongest:
+            charge = amplitude * self._phase_ms
             limit = f"limits.max_charge, {self._max_charge:g}"
-            return f"amplitude {amplitude:g} carries a charge of {charge:g} a phase, over {limit}"
+            return f"amplitude {amplitude} carries a charge of {charge} a phase, over {limit}"
         return None
 
     def train_fault(self, rate_hz: float, sites: int, duration_ms: float) -> str | None:
@@ -139,3 +154,30 @@ class Guard:
             last_ms.update(latest_ms)
             recent_ms.extend(times_ms)
         return safe, faults
+
+
+class ReportGuard:
+    """Holds to the limits the pulses that a device says it delivered."""
+
+    def __init__(self, array: Array, limits: Limits, waveform: Waveform) -> None:
+        self._guard = Guard(array, limits, waveform)
+        self._stimulable = frozenset(array.stimulable)
+
+    def pulse_fault(self, pulses: Pulses) -> str | None:
+        """Say why one of the pulses is unsafe, or return None."""
+        if barred := [channel for channel in pulses.channel if channel not in self._stimulable]:
+            return f"channel {barred[0]} may not be stimulated: see array.stimulable"
+        # A device may log the sign of the leading phase, and in single precision.
+        strongest = max(map(abs, pulses.amplitude or ()), default=0)
+        if strongest and self._guard.amplitude_fault(strongest * (1 - 1e-6)):
+            return self._guard.amplitude_fault(strongest)
+        return None
+
+    def rate_fault(self, unsent: list[Pulse], start_ms: float) -> str | None:
+        """Do the same for the rate of pulses that it was never sent. The others were checked."""
+        try:
+            weakest = from_rows((channel, at_ms, math.ulp(0)) for channel, at_ms, _ in unsent)
+            self._guard.require(weakest, start_ms)
+        except Refusal as refusal:
+            return refusal.message.removeprefix("pulses: ")
+        return None

@@ -24,6 +24,7 @@ MAKERS: dict[str, tables.Maker] = {
     "positions": tables.positions,
     "timestamps": tables.timestamps,
 }
+GAP_COLUMNS = ("window", "cause", "started_at", "seconds", "kind")
 
 
 def write_csv(recording_path: Path | str, out_path: Path | str, progress: Progress = None) -> None:
@@ -51,8 +52,8 @@ def _write_tables(recording: Reader, folder: Path, progress: Progress) -> None:
 
         start("session", ["name", "value"]).writerows(_flatten(document))
         start("phases", tables.PHASE.names).writerows(_rows(recording.phases()))
-        start("gaps", ["time_s", "window", "cause", "started_at", "seconds"]).writerows(
-            (gap["window"] * window_ms / 1000, *map(safe_cell, gap.values()))
+        start("gaps", ["time_s", *GAP_COLUMNS]).writerows(
+            (gap["window"] * window_ms / 1000, *(safe_cell(gap[name]) for name in GAP_COLUMNS))
             for gap in document["timing"]["gaps"]
         )
         writers = {
@@ -68,6 +69,7 @@ def _write_tables(recording: Reader, folder: Path, progress: Progress) -> None:
             telemetry.writerows(_json_rows(frames, window_ms, "mind", "learned"))
             rally_writer.writerows(_rows(rallies.ended_in(frames)))
         rally_writer.writerows(_rows(rallies.unfinished()))
+        writers[tables.pulses].writerows(_rows(recording.last_pulses()))
 
 
 def _rows(table: tables.Table) -> Iterator[tuple[Any, ...]]:

@@ -1,6 +1,5 @@
 """Export to Neurodata Without Borders, in linear time and bounded memory."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from dishloop.errors import needs_extra
 from dishloop.messages import Frame
 from dishloop.recording import tables
+from dishloop.recording.nwb_metadata import PLACES, new_file, text
 from dishloop.recording.outputs import replacing
 from dishloop.recording.reader import Progress, Reader
 from dishloop.recording.spool import Spool, step_of
@@ -20,17 +20,13 @@ with needs_extra("nwb"):
     from pynwb import NWBHDF5IO, NWBFile, TimeSeries
     from pynwb.behavior import Position, SpatialSeries
     from pynwb.epoch import TimeIntervals
-    from pynwb.file import Subject
     from pynwb.misc import Units
 
 FEEDBACK_CODES = ("", "burst", "noise", "rest")
 # The link gives no sampling rate. Times are stored unrounded, and no rig is finer than this.
 SPIKE_RESOLUTION_S = 1e-6
-# NWB wants a Latin name or one of NCBI's taxa. These are "synthetic construct" and "unidentified".
-SYNTHETIC = "http://purl.obolibrary.org/obo/NCBITaxon_32630"
-UNIDENTIFIED = "http://purl.obolibrary.org/obo/NCBITaxon_32644"
-LATIN_NAMES = {"human": "Homo sapiens", "mouse": "Mus musculus", "rat": "Rattus norvegicus"}
 CHUNK_CACHE_BYTES = 2**19
+ROLES = "sensory, motor 0, motor 1, excluded or none"
 
 
 def write_nwb(recording_path: Path | str, out_path: Path | str, progress: Progress = None) -> None:
@@ -46,7 +42,8 @@ def write_nwb(recording_path: Path | str, out_path: Path | str, progress: Progre
             _gather(spool, frames, recording.window_ms)
             _gather_rallies(spool, rallies.ended_in(frames))
         _gather_rallies(spool, rallies.unfinished())
-        file = _describe(recording)
+        _gather_pulses(spool, recording.last_pulses())
+        file = new_file(recording.document)
         _add_electrodes(file, recording, spool)
         _add_stimulation(file, recording, spool)
         _add_game(file, spool)
@@ -61,7 +58,8 @@ def _gather(spool: Spool, frames: list[Frame], window_ms: float) -> None:
     spikes = tables.spikes(frames, window_ms)
     spool.append("spikes", spikes["time_s"], compress=False)
     spool.append("spike_channels", spikes["channel"].astype(np.int16), compress=False)
-    pulses, events = tables.pulses(frames, window_ms), tables.events(frames, window_ms)
+    _gather_pulses(spool, tables.pulses(frames, window_ms))
+    events = tables.events(frames, window_ms)
     windows, positions = tables.windows(frames, window_ms), tables.positions(frames, window_ms)
     stamps = tables.timestamps(frames, window_ms)
     closed, late = (windows[~np.isnan(windows[name])] for name in ("wall_s", "late_ms"))
@@ -73,9 +71,6 @@ def _gather(spool: Spool, frames: list[Frame], window_ms: float) -> None:
         if frame.scene and not (len(frame.scene) == 2 and tables.pong_position(frame.scene))
     }
     columns = {
-        "pulses": pulses["time_s"],
-        "pulse_channels": pulses["channel"],
-        "pulse_amplitudes": pulses["amplitude"],
         "windows": windows["time_s"],
         "feedback": feedback.astype(np.uint8),
         "event_times": events["time_s"],
@@ -97,70 +92,27 @@ def _gather(spool: Spool, frames: list[Frame], window_ms: float) -> None:
         spool.append(name, values)
 
 
+def _gather_pulses(spool: Spool, pulses: tables.Table) -> None:
+    spool.append("pulses", pulses["time_s"])
+    spool.append("pulse_channels", pulses["channel"])
+    spool.append("pulse_amplitudes", pulses["amplitude"])
+    spool.append("pulse_unconfirmed", pulses["unconfirmed"].astype(np.uint8))
+
+
 def _gather_rallies(spool: Spool, rallies: tables.Table) -> None:
     for name in tables.RALLY.names or ():
         spool.append(f"rally_{name}", rallies[name])
 
 
-def _text(value: str) -> str:
-    """HDF5 cannot hold a null character. The document in `notes` keeps it, escaped."""
-    return value.replace("\0", "\ufffd")
-
-
-def _describe(recording: Reader) -> NWBFile:
-    document, settings = recording.document, recording.settings
-    kind, notes = settings["culture"]["kind"], settings["notes"]
-    source = f"a SIMULATED culture ({kind})" if recording.simulated else "a culture on a device"
-    label = f"{settings['label']}: " if settings["label"] else ""
-    return NWBFile(
-        identifier=f"dishloop-{document.id}",
-        session_id=document.id,
-        session_start_time=document.created_at,
-        session_description=_text(f"{label}a closed-loop session of {source}, {document.state}"),
-        experiment_description=(
-            f"A game played through electrodes, with the {settings['preset']} preset, the "
-            f"{settings['condition']} condition and seed {settings['seed']}. Times count from "
-            "the first window, and stand still during a pause. `notes` holds the session's "
-            "document, with all its settings, as JSON."
-        ),
-        experimenter=_text(notes["experimenter"]) if notes["experimenter"] else None,
-        keywords=["closed loop", "multielectrode array", *["simulated"] * recording.simulated],
-        notes=document.model_dump_json(),
-        was_generated_by=[["dishloop", document.version]],
-        stimulus_notes=f"Biphasic pulses: {msgspec.json.encode(settings['waveform']).decode()}",
-        subject=_subject(recording, source),
-    )
-
-
-def _subject(recording: Reader, source: str) -> Subject:
-    notes = recording.settings["notes"]
-    named = (notes["species"] or "").strip()
-    species = LATIN_NAMES.get(named.lower(), named.capitalize())
-    if not re.fullmatch("[A-Z][a-z]+ [a-z]+", species):
-        species = UNIDENTIFIED
-    said = [f"{key}: {value}" for key, value in notes.items() if value not in (None, "")]
-    age = "P0D/"
-    if notes["age_days"] is not None:
-        age = f"P{np.format_float_positional(notes['age_days'], trim='-')}D"
-    return Subject(
-        subject_id=f"{'simulated' if recording.simulated else 'culture'}-{recording.document.id}",
-        description=_text("; ".join([f"This is {source}. Its age is in days in vitro", *said])),
-        species=SYNTHETIC if recording.simulated else species,
-        strain=_text(notes["cell_line"]) if notes["cell_line"] else None,
-        age=age,
-        sex="U",
-    )
-
-
 def _add_electrodes(file: NWBFile, recording: Reader, spool: Spool) -> None:
     array, channels = recording.settings["array"], recording.settings["array"]["channels"]
+    place = PLACES[recording.document.source]
     about = [
-        "A simulated electrode array" if recording.simulated else "An electrode array",
+        f"An electrode array ({place})",
         (recording.document.device or {}).get("name"),
         recording.settings["notes"]["chip"],
     ]
-    device = file.create_device(name="array", description=_text(", ".join(filter(None, about))))
-    place = "simulated" if recording.simulated else "in vitro"
+    device = file.create_device(name="array", description=text(", ".join(filter(None, about))))
     group = file.create_electrode_group(
         name="culture", description="Every electrode of the array", location=place, device=device
     )
@@ -171,14 +123,11 @@ def _add_electrodes(file: NWBFile, recording: Reader, spool: Spool) -> None:
         "excluded": array["excluded"],
     }
     role_of = {channel: role for role, members in roles.items() for channel in members}
-    file.add_electrode_column(
-        name="role", description="sensory, motor 0, motor 1, excluded or none"
-    )
-    for channel, (x_um, y_um) in enumerate(array["positions_um"]):
-        role = role_of.get(channel, "none")
-        file.add_electrode(
-            group=group, location=place, rel_x=float(x_um), rel_y=float(y_um), role=role
-        )
+    file.add_electrode_column(name="role", description=ROLES)
+    role_by_channel = [role_of.get(channel, "none") for channel in range(channels)]
+    positions_um = np.array(array["positions_um"], float)
+    for (x_um, y_um), role in zip(positions_um.tolist(), role_by_channel, strict=True):
+        file.add_electrode(group=group, location=place, rel_x=x_um, rel_y=y_um, role=role)
     # Neither pynapple nor nwbinspector can read a table of units without a spike.
     if "spikes" not in spool:
         return
@@ -190,6 +139,12 @@ def _add_electrodes(file: NWBFile, recording: Reader, spool: Spool) -> None:
     electrodes = DynamicTableRegion(
         name="electrodes", data=ids, description="The unit's electrode", table=file.electrodes
     )
+    # neo reads only one interval a unit, so lost windows are in `invalid_times` alone.
+    observed = VectorData(
+        name="obs_intervals",
+        description="The time that the session covers",
+        data=np.tile([0, recording.seconds], (channels, 1)),
+    )
     file.units = Units(
         name="units",
         description="Unsorted spikes: one row an electrode, whose channel is the id",
@@ -199,6 +154,11 @@ def _add_electrodes(file: NWBFile, recording: Reader, spool: Spool) -> None:
             VectorIndex(name="spike_times_index", data=ends, target=times),
             electrodes,
             VectorIndex(name="electrodes_index", data=np.uint32(ids + 1), target=electrodes),
+            observed,
+            VectorIndex(name="obs_intervals_index", data=np.uint32(ids + 1), target=observed),
+            VectorData(name="x_um", description="The electrode's x", data=positions_um[:, 0]),
+            VectorData(name="y_um", description="The electrode's y", data=positions_um[:, 1]),
+            VectorData(name="role", description=ROLES, data=role_by_channel),
         ],
         resolution=SPIKE_RESOLUTION_S,
     )
@@ -221,10 +181,12 @@ def _add_stimulation(file: NWBFile, recording: Reader, spool: Spool) -> None:
     given = recording.settings["array"]["unit"]
     unit, factor = {"mV": ("volts", 1e-3), "uA": ("amperes", 1e-6)}[given]
     sizes = f"The amplitude of each delivered pulse, stored in {given}"
+    doubts = "1 for a pulse that was sent, but whose delivery no report of a device confirms"
     kinds = "The feedback in each window: 0 none, 1 burst, 2 noise, 3 rest"
     for series in (
         *_series(spool, "pulse_channels", "pulses", "n.a.", "The channel of each delivered pulse"),
         *_series(spool, "pulse_amplitudes", "pulses", unit, sizes, conversion=factor),
+        *_series(spool, "pulse_unconfirmed", "pulses", "n.a.", doubts),
     ):
         file.add_stimulus(series)
     for series in _series(spool, "feedback", "windows", "n.a.", kinds):
@@ -274,6 +236,9 @@ def _add_game(file: NWBFile, spool: Spool) -> None:
 
 def _add_phases(file: NWBFile, recording: Reader) -> None:
     if len(phases := recording.phases()):
+        conditions = phases["condition"].tolist()
+        # neo takes an epoch's label from its tags.
+        tags = VectorData(name="tags", description="The condition", data=conditions)
         file.epochs = _intervals(
             "epochs",
             "The session's phases",
@@ -282,8 +247,10 @@ def _add_phases(file: NWBFile, recording: Reader) -> None:
             VectorData(
                 name="condition",
                 description="What a hit and a miss bring",
-                data=phases["condition"].tolist(),
+                data=conditions,
             ),
+            tags,
+            VectorIndex(name="tags_index", data=np.uint32(np.arange(len(phases)) + 1), target=tags),
             VectorData(
                 name="swap_motor",
                 description="The motor regions changed places",
@@ -294,17 +261,22 @@ def _add_phases(file: NWBFile, recording: Reader) -> None:
 
 def _add_timing(file: NWBFile, recording: Reader, spool: Spool) -> None:
     window_ms, gaps = recording.window_ms, recording.document.timing.gaps
-    spool.append("paused", np.array([gap.window * window_ms / 1000 for gap in gaps]))
-    spool.append("pauses", np.array([gap.seconds for gap in gaps], float))
+    for kind in ("pause", "stall"):
+        some = [gap for gap in gaps if gap.kind == kind]
+        spool.append(f"{kind}_times", np.array([gap.window * window_ms / 1000 for gap in some]))
+        spool.append(f"{kind}s", np.array([gap.seconds for gap in some], float))
     stamps = "Each window's start on the device's own clock, in its own unit"
     if rate_hz := (recording.document.device or {}).get("timestamp_hz"):
         stamps += f": {rate_hz:.15g} a second"
     pauses = "The wall time for which the session stood still; NaN if it never went on"
+    stalls = "The wall time for which windows went on with no timely answer, and so no pulse"
+    lateness = "How late the game's answer came, stored in ms"
     for series in (
         *_series(spool, "device_timestamps", "stamped", "n.a.", stamps),
         *_series(spool, "wall_clock", "closed", "seconds", "The Unix time at each window's close"),
-        *_series(spool, "lateness", "late", "ms", "How late the game's answer came"),
-        *_series(spool, "pauses", "paused", "seconds", pauses),
+        *_series(spool, "lateness", "late", "seconds", lateness, conversion=1e-3),
+        *_series(spool, "pauses", "pause_times", "seconds", pauses),
+        *_series(spool, "stalls", "stall_times", "seconds", stalls),
     ):
         file.add_acquisition(series)
     if "lost" in spool:

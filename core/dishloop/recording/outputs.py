@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dishloop.errors import DishloopError
-from dishloop.files import drafting
+from dishloop.files import check_not_a_recording, drafting
 
 
 def check_writable(path: Path) -> None:
     """Say now, and not after a long job, that `path` cannot become a file."""
     if path.exists() and not path.is_file():
         raise DishloopError(f"{path} is a folder or a device: name a file")
+    check_not_a_recording(path)
     try:
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
     except OSError as error:
@@ -22,8 +23,8 @@ def check_writable(path: Path) -> None:
 @contextmanager
 def replacing(path: Path, source: Path | None = None) -> Iterator[Path]:
     """Give a draft of an output that a user named, once it is known to be a fit place."""
-    check_writable(path)
     if source and path.exists() and path.samefile(source):
         raise DishloopError(f"{path} is the recording itself: name another file")
+    check_writable(path)
     with drafting(path.resolve()) as draft:
         yield draft

@@ -14,8 +14,15 @@ import numpy as np
 
 from dishloop.document import Document
 from dishloop.messages import Frame
-from dishloop.recording import tables
-from dishloop.recording.storage import RecordingError, check_format, connect, explained, journal_of
+from dishloop.recording import first_release, tables
+from dishloop.recording.storage import (
+    RecordingError,
+    check_format,
+    companions,
+    connect,
+    explained,
+    is_busy,
+)
 from dishloop.recording.tables import Table
 
 SNAPSHOT = """
@@ -31,6 +38,19 @@ Progress = Callable[[int, int], object] | None
 """Called now and then with the windows done and the total."""
 
 
+def _unpack(packed: bytes) -> Iterator[list[bytes]]:
+    """Go through a chunk's lines, without holding them all."""
+    unpacker, rest = zlib.decompressobj(), b""
+    while not unpacker.eof:
+        if not (text := unpacker.decompress(packed, BLOCK_BYTES)) and not unpacker.eof:
+            raise zlib.error("a chunk is cut short")
+        packed = unpacker.unconsumed_tail
+        *lines, rest = (rest + text).split(b"\n")
+        yield lines
+    if rest:
+        yield [rest]
+
+
 class Reader:
     """A recording as it stood when it was opened. Its settings are plain JSON, never validated."""
 
@@ -42,7 +62,11 @@ class Reader:
             self._database = self._connect(stack)
             document, settings, windows = self._one_row(SNAPSHOT)
             fields = {"settings": msgspec.json.decode(settings), "windows": windows or 0}
-            self.document = Document.model_validate(msgspec.json.decode(document) | fields)
+            stored = msgspec.json.decode(document)
+            self.document = Document.model_validate(stored | fields)
+            self._of_first_release = "source" not in stored
+            if self._of_first_release:
+                first_release.add_source(self.document)
             self._resources = stack.pop_all()
 
     def _connect(self, stack: ExitStack) -> sqlite3.Connection:
@@ -50,19 +74,20 @@ class Reader:
         try:
             check_format(database, self.path)
         except sqlite3.OperationalError as error:
-            journal = journal_of(self.path.resolve())
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY or not journal.exists():
+            if is_busy(error):
                 raise
-            # A crash tore a write, and this place is read-only: undo the write in a copy.
+            # Opening a file that a crash left takes writing, and this place is read-only or full.
             copy = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "recording"
             shutil.copyfile(self.path, copy)
-            shutil.copyfile(journal, journal_of(copy))
+            for ours, its in zip(companions(self.path.resolve()), companions(copy), strict=True):
+                if ours.exists():
+                    shutil.copyfile(ours, its)
             database = stack.enter_context(closing(connect(copy)))
             check_format(database, self.path)
         return database
 
     def _one_row(self, query: str, *values: int) -> Any:
-        """Read to the end at once, since an open cursor would lock the writer out."""
+        """Read to the end at once, since an open cursor would keep a live file's log growing."""
         rows = self._database.execute(query, values).fetchall()
         if not rows:
             raise sqlite3.DatabaseError("a part of it is missing")
@@ -82,39 +107,54 @@ class Reader:
         return self.document.windows * self.window_ms / 1000
 
     @property
-    def simulated(self) -> bool:
-        """Whether the spikes came from a model, here or behind a device that said so."""
-        declared = self.document.device or {}
-        return self.settings["culture"]["kind"] != "device" or bool(declared.get("simulated"))
-
-    @property
     def saved_culture(self) -> bytes | None:
         """The saved culture that the session started from, as the contents of its file."""
         with explained(self.path):
             saved: bytes | None = self._one_row("SELECT (SELECT npz FROM saved_culture)")[0]
         return saved
 
+    def lines(self, start: int = 0, stop: int | None = None) -> Iterator[list[bytes]]:
+        """Go through the stored JSON of those windows, about a megabyte at a time."""
+        start, windows = max(start, 0), self.document.windows
+        stop = windows if stop is None else min(stop, windows)
+        while start < stop:
+            with explained(self.path):
+                window, count, packed = self._one_row(CHUNK_AT, start)
+                end, wanted = window + count, start
+                for lines in _unpack(packed):
+                    if inside := lines[max(start - window, 0) : max(min(stop, end) - window, 0)]:
+                        yield inside
+                    window += len(lines)
+                if not wanted < end == window:
+                    raise sqlite3.DatabaseError(f"window {wanted} is missing")
+            start = end
+
     def blocks(
         self, start: int = 0, stop: int | None = None, progress: Progress = None
     ) -> Iterator[list[Frame]]:
         """Go through the windows from `start` up to `stop`, about a megabyte at a time."""
-        start, windows = max(start, 0), self.document.windows
+        windows = self.document.windows
         stop = windows if stop is None else min(stop, windows)
-        while start < stop:
-            block: list[Frame] = []
-            size = 0
-            while start < stop and size < BLOCK_BYTES:
-                with explained(self.path):
-                    first, count, packed = self._one_row(CHUNK_AT, start)
-                    lines = zlib.decompress(packed)
-                    frames = FRAMES.decode_lines(lines)
-                    if not start < first + count == first + len(frames):
-                        raise sqlite3.DatabaseError(f"window {start} is missing")
-                block += frames[start - first : stop - first]
-                start, size = first + count, size + len(lines)
-            yield block
+        block: list[Frame] = []
+        size = 0
+        for lines in self.lines(start, stop):
+            with explained(self.path):
+                block += FRAMES.decode_lines(text := b"\n".join(lines))
+            size += len(text)
+            if size >= BLOCK_BYTES:
+                yield self._completed(block)
+                if progress:
+                    progress(block[-1].window + 1, stop)
+                block, size = [], 0
+        if block:
+            yield self._completed(block)
             if progress:
-                progress(min(start, stop), stop)
+                progress(stop, stop)
+
+    def _completed(self, block: list[Frame]) -> list[Frame]:
+        if self._of_first_release and self.settings["culture"]["kind"] == "device":
+            first_release.add_unconfirmed(block, self.document)
+        return block
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         """Go through the windows from `start` up to `stop`, in constant memory."""
@@ -130,8 +170,15 @@ class Reader:
         return self._table(tables.spikes, start, stop)
 
     def pulses(self, start: int = 0, stop: int | None = None) -> Table:
-        """Return the delivered pulses, with the columns of `spikes` and their `amplitude`."""
-        return self._table(tables.pulses, start, stop)
+        """Return every pulse that may have gone out: as `spikes`, `amplitude`, `unconfirmed`."""
+        last = self.last_pulses()
+        to_the_end = stop is None or stop >= self.document.windows
+        wanted = last[(last["window"] >= start) & to_the_end]
+        return np.concatenate([self._table(tables.pulses, start, stop), wanted])
+
+    def last_pulses(self) -> Table:
+        """Return those of `pulses` that come after the last window, and so are in no frame."""
+        return tables.pulses_after(self.document.open_window, self.window_ms)
 
     def events(self, start: int = 0, stop: int | None = None) -> Table:
         """Return `time_s`, `window` and `event` of each hit and miss."""

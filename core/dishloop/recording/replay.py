@@ -9,8 +9,9 @@ import msgspec
 
 from dishloop import __version__
 from dishloop.config import Settings
+from dishloop.cultures.stepping import Telemetry
 from dishloop.errors import DishloopError
-from dishloop.loop import Loop, Telemetry, make_culture
+from dishloop.loop import Loop, make_culture
 from dishloop.messages import NO_PULSES, Frame, Stimulate
 from dishloop.recording.reader import FRAMES, Progress, Reader
 from dishloop.recording.writer import ENCODER
@@ -68,7 +69,7 @@ def replay(path: Path | str, progress: Progress = None) -> Replay:
                 f"{path} was recorded from a device, and only a simulated culture can be rerun"
             )
         try:
-            settings = Settings.parse(recording.settings)
+            settings = Settings.parse(_without_unused_condition(recording.settings))
         except DishloopError as error:
             raise DishloopError(f"{path} cannot be rerun with what is installed: {error}") from None
         loop = Loop(settings, make_culture(settings, recording.saved_culture))
@@ -77,13 +78,21 @@ def replay(path: Path | str, progress: Progress = None) -> Replay:
         return Replay(document.windows, parts, document.version, difference)
 
 
+def _without_unused_condition(settings: dict[str, Any]) -> dict[str, Any]:
+    """dishloop 0.1 stored a `condition` that every phase overrode, which is now refused."""
+    unused = settings["phases"] and all(phase["condition"] for phase in settings["phases"])
+    return {key: value for key, value in settings.items() if not (unused and key == "condition")}
+
+
 def _choose(loop: Loop) -> tuple[str, Rerun]:
     """Rerun all that the recording determines. What came from outside is taken as recorded."""
     settings = loop.settings
-    game, telemetry = make_pong(settings), Telemetry(loop.culture, settings.window_ms)
+    game = make_pong(settings) if settings.game == "hosted" else None
+    telemetry = Telemetry(loop.culture, settings.window_ms)
 
     def everything(recorded: list[Frame]) -> list[Frame]:
         frames: list[Frame] = []
+        assert game
         loop.play(game, len(recorded), frames.append)
         return frames
 
@@ -93,7 +102,7 @@ def _choose(loop: Loop) -> tuple[str, Rerun]:
         return telemetry.add_to(loop.dish.frame(loop.step(message)))
 
     def culture(frame: Frame) -> Frame:
-        spikes = loop.culture.step(frame.delivered)
+        spikes = loop.step_culture(frame.delivered)
         return telemetry.add_to(msgspec.structs.replace(frame, spikes=spikes))
 
     if settings.game == "hosted":

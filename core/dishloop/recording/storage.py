@@ -1,8 +1,4 @@
-"""The file that holds a recording: its schema, its version and its place on disk.
-
-It uses a rollback journal, not a write-ahead log, so that every committed window is in the one
-file that people copy, also while the session runs and after a crash.
-"""
+"""The file that holds a recording: its schema, its version and its place on disk."""
 
 import sqlite3
 import zlib
@@ -16,10 +12,11 @@ import platformdirs
 from pydantic import ValidationError
 
 from dishloop.errors import DishloopError
+from dishloop.files import RECORDING_ID
 
 SUFFIX: Final = ".dishloop"
 FORMAT: Final = 1
-APPLICATION_ID: Final = int.from_bytes(b"dish")
+APPLICATION_ID: Final = int.from_bytes(RECORDING_ID)
 BUSY_S = 10
 
 SCHEMA = f"""
@@ -45,19 +42,24 @@ def default_data_dir() -> Path:
     return platformdirs.user_data_path("dishloop", appauthor=False)
 
 
-def journal_of(path: Path) -> Path:
-    return path.with_name(f"{path.name}-journal")
+def companions(path: Path) -> list[Path]:
+    """List the files that SQLite may keep beside a live or crashed recording."""
+    return [path.with_name(f"{path.name}-{kind}") for kind in ("wal", "shm", "journal")]
 
 
-def connect(path: Path, busy_s: float = BUSY_S) -> sqlite3.Connection:
+def connect(path: Path) -> sqlite3.Connection:
     """Open a file that exists: for writing if that is allowed, as undoing a torn write needs it."""
     return sqlite3.connect(
         f"{path.absolute().as_uri()}?mode=rw",
         uri=True,
-        timeout=busy_s,
+        timeout=BUSY_S,
         isolation_level=None,
         check_same_thread=False,
     )
+
+
+def is_busy(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
 def check_format(database: sqlite3.Connection, path: Path) -> None:
@@ -98,6 +100,6 @@ def relabel(path: Path | str, label: str) -> None:
 
 
 def erase(path: Path) -> None:
-    """Delete a recording, and the journal that a crash may have left beside it."""
-    path.unlink(missing_ok=True)
-    journal_of(path).unlink(missing_ok=True)
+    """Delete a recording, and whatever a crash left beside it."""
+    for file in (path, *companions(path)):
+        file.unlink(missing_ok=True)

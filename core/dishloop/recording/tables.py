@@ -5,14 +5,15 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dishloop.mea.feedback import windows_in
-from dishloop.messages import Frame, Json, Pulses, Spikes
+from dishloop.document import OpenWindow
+from dishloop.messages import NO_SPIKES, Frame, Json, Pulses, Spikes
+from dishloop.phases import spans
 
 Table = NDArray[Any]
 Maker = Callable[[Sequence[Frame], float], Table]
@@ -24,7 +25,7 @@ WINDOW = np.dtype(
     [*TIME, ("feedback", "U5"), ("hold", "?"), ("lost", "?"), ("wall_s", "f8"), ("late_ms", "f8")]
 )
 SPIKE = np.dtype([("time_s", "f8"), ("channel", "i4"), ("window", "i8"), ("at_ms", "f8")])
-PULSE = np.dtype([*SPIKE.descr, ("amplitude", "f8")])
+PULSE = np.dtype([*SPIKE.descr, ("amplitude", "f8"), ("unconfirmed", "?")])
 RALLY = np.dtype([("start_s", "f8"), ("stop_s", "f8"), ("hits", "i8"), ("missed", "?")])
 PHASE = np.dtype([("start_s", "f8"), ("stop_s", "f8"), ("condition", "U16"), ("swap_motor", "?")])
 
@@ -60,7 +61,24 @@ def pulses(frames: Sequence[Frame], window_ms: float) -> Table:
         for group in groups
         for amplitude in group.amplitude or [np.nan] * len(group.channel)
     ]
+    table["unconfirmed"], first = False, 0
+    for frame in frames:
+        if frame.unconfirmed:
+            table["unconfirmed"][first + np.array(frame.unconfirmed)] = True
+        first += len(frame.delivered.channel)
     return _in_time_order(table)
+
+
+def pulses_after(sent: OpenWindow | None, window_ms: float) -> Table:
+    """Return the pulses that were on their way when a session ended."""
+    if sent is None:
+        return pulses([], window_ms)
+    delivered = Pulses(sent.channel, sent.at_ms, [size or np.nan for size in sent.amplitude])
+    table = pulses([Frame(sent.window, NO_SPIKES, delivered)], window_ms)
+    later, table["at_ms"] = np.divmod(table["at_ms"], window_ms)
+    table["window"] += later.astype(int)
+    table["unconfirmed"] = True
+    return table
 
 
 def _by_window(rows: list[tuple[Any, ...]], window_ms: float, dtype: Any) -> Table:
@@ -139,17 +157,8 @@ class Rallies:
 
 def phases(settings: Mapping[str, Any], windows: int) -> Table:
     window_ms = settings["window_ms"]
-    planned = settings["phases"] or [{"seconds": 0, "condition": None, "swap_motor": False}]
-    elapsed_s = accumulate((phase["seconds"] for phase in planned[:-1]), initial=0.0)
-    starts = [min(windows_in(seconds * 1000, window_ms), windows) for seconds in elapsed_s]
     rows = [
-        (
-            start * window_ms / 1000,
-            stop * window_ms / 1000,
-            phase["condition"] or settings["condition"],
-            phase["swap_motor"],
-        )
-        for phase, start, stop in zip(planned, starts, [*starts[1:], windows], strict=True)
-        if start < stop
+        (start * window_ms / 1000, stop * window_ms / 1000, *rest)
+        for start, stop, *rest in spans(settings, windows)
     ]
     return np.array(rows, PHASE)

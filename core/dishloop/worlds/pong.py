@@ -6,7 +6,6 @@ from dishloop.config import GameSettings
 from dishloop.mea.codes import PlaceRateCode
 from dishloop.mea.decoding import MotorDecoder
 from dishloop.messages import NO_PULSES, Event, Pulses, Recording, Stimulate
-from dishloop.phases import Schedule
 from dishloop.worlds.court import Board, Court
 
 
@@ -23,9 +22,10 @@ class Pong:
 
     def __init__(self, settings: GameSettings, court: Court) -> None:
         array, window_ms = settings.array, settings.window_ms
+        court.check_window(window_ms)
         self._court = court
         self._rng = settings.rng("game")
-        self._schedule = Schedule(settings)
+        self._schedule = settings.schedule()
         self._code = PlaceRateCode(settings.code, array.sensory, window_ms)
         self._decoder = MotorDecoder(settings.decoder, array.motor, window_ms)
         # The ball's centre has this much room. Its path is kept unfolded, as a straight line.
@@ -84,7 +84,7 @@ class GridPong:
         self._board = board
         self._orbit = board.orbit()
         self._pixels = settings.array.sensory
-        self._schedule = Schedule(settings)
+        self._schedule = settings.schedule()
         self._decoder = MotorDecoder(settings.decoder, settings.array.motor, settings.window_ms)
         self._paddle = self._held_windows = 0
         self._held = False

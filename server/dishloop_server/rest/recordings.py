@@ -1,10 +1,10 @@
 """A session's recording: its frames, its NWB file and its report."""
 
 import tempfile
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 from anyio import CapacityLimiter, to_process
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
@@ -12,6 +12,7 @@ from starlette.background import BackgroundTask
 
 from dishloop.recording import open_recording
 from dishloop_server import downloads
+from dishloop_server.limits import MAX_FRAMES_BYTES
 from dishloop_server.rest.common import BYTES, Sessions, problems
 from dishloop_server.store import Store
 
@@ -25,11 +26,23 @@ async def get_frames(
     start: Annotated[int, Query(ge=0, le=2**53)] = 0,
     count: Annotated[int, Query(ge=1, le=2000)] = 500,
 ) -> Response:
-    """Read stored windows, as `{"frames": [...]}`."""
+    """Read stored windows, as `{"frames": [...]}`.
+
+    If they pass 16 MiB, fewer come, and `next` is the window to ask for the rest from.
+    """
 
     def read(path: Path) -> bytes:
+        # The stored JSON is passed on as it is: decoding it would hold the interpreter for long.
+        frames: list[bytes] = []
+        size, rest = 0, b""
         with open_recording(path) as recording:
-            return msgspec.json.encode({"frames": list(recording.frames(start, start + count))})
+            for frame in chain.from_iterable(recording.lines(start, start + count)):
+                size += len(frame)
+                if frames and size > MAX_FRAMES_BYTES:
+                    rest = b',"next":%d' % (start + len(frames))
+                    break
+                frames.append(frame)
+        return b'{"frames":[%b]%b}' % (b",".join(frames), rest)
 
     await store.document(id)
     return Response(await store.on_file(id, read), media_type="application/json")

@@ -34,9 +34,10 @@ async def list_sessions(
     store: Sessions,
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    start_from: str | None = None,
 ) -> Page:
-    """List sessions, newest first."""
-    sessions, total = await store.page(offset, limit)
+    """List sessions, newest first: all, or those that started from one saved culture."""
+    sessions, total = await store.page(offset, limit, start_from)
     return Page(sessions=sessions, total=total)
 
 
@@ -59,5 +60,8 @@ async def stop_session(store: Sessions, id: str) -> Document:
 
 @router.delete("/sessions/{id}", status_code=204)
 async def erase_session(store: Sessions, id: str) -> None:
-    """Erase a session that has ended, with its recording and its saved culture."""
+    """Erase a session that has ended, with its recording and its saved culture.
+
+    Sessions that started from that culture keep a copy of it, and can still be run again.
+    """
     await store.erase(id)

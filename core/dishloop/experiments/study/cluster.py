@@ -1,5 +1,6 @@
 """Getting a Dask client: on processes of our own, or on a cluster that is already up."""
 
+import asyncio
 import logging
 import signal
 import sys
@@ -10,8 +11,9 @@ from importlib.machinery import ModuleSpec
 from multiprocessing import resource_tracker
 
 import dask.config
+import distributed
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security, rpc
 
 from dishloop.errors import DishloopError
 
@@ -106,13 +108,44 @@ def remote_client(address: str) -> Iterator[Client]:
             client = _TidyClient(
                 address, timeout=CONNECT_S, set_as_default=False, direct_to_workers=False
             )
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
+        except Exception as error:
+            theirs = None if isinstance(error, OSError) else _version_at(address)
+            if theirs is None:
+                raise DishloopError(
+                    f"no Dask scheduler answers at {address!r}: check that it is running, "
+                    "and that its address looks like tcp://HOST:8786"
+                ) from error
             raise DishloopError(
-                f"no Dask scheduler answers at {address!r}: check that it is running, "
-                "and that its address looks like tcp://HOST:8786"
+                f"the scheduler at {address!r} refused us ({error}). {_versions(theirs)}"
             ) from error
         with client:
-            yield client
+            try:
+                yield client
+            except DishloopError as error:
+                if (theirs := _version_at(address)) in (None, distributed.__version__):
+                    raise
+                raise DishloopError(f"{error}. {_versions(theirs)}") from error
+
+
+def _versions(theirs: str | None) -> str:
+    return (
+        f"It runs Dask {theirs}, and this is {distributed.__version__}: "
+        "they must be the same version"
+    )
+
+
+def _version_at(address: str) -> str | None:
+    """Ask a scheduler for its version, by a call that every version of Dask understands."""
+
+    async def ask() -> str:
+        secured = Security().get_connection_args("client")
+        async with rpc(address, connection_args=secured, timeout=CONNECT_S) as scheduler:
+            return str((await scheduler.versions())["packages"]["distributed"])
+
+    # A notebook's own thread already runs an event loop.
+    with ThreadPoolExecutor(1) as thread:
+        asked = thread.submit(asyncio.run, asyncio.wait_for(ask(), CONNECT_S))
+        return None if asked.exception() else asked.result()
 
 
 @contextmanager

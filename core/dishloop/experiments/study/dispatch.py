@@ -18,15 +18,17 @@ MAX_BATCH = 50
 POLL_S = 2
 FETCH_S = 10
 PATIENCE_S = 60
-KILLED = Outcome(error="its worker died each time that it ran: a crash, or too little memory")
+KILLED = Outcome(
+    error="its worker died each time that it ran: a crash, a hang, or too little memory"
+)
 KEPT = "finished sessions are kept, so run the same command to go on"
 
 
 class Dispatcher:
     """Runs sessions on a cluster, whose workers may come and go."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, hang_s: float) -> None:
+        self._client, self._hang_s = client, hang_s
         # Keys that share their first part are one task group, which is all that Dask remembers.
         name = f"sessions-{secrets.token_hex(8)}"
         self._keys = ((name, number) for number in count())
@@ -70,7 +72,9 @@ class Dispatcher:
                 self._poll()
             room = (1 if alone else 2 * self._threads + 1) - len(running)
             for batch in islice(batches, max(room, 0)):
-                future = self._client.submit(run_batch, batch, __version__, key=next(self._keys))
+                future = self._client.submit(
+                    run_batch, batch, __version__, self._hang_s, key=next(self._keys)
+                )
                 future.add_done_callback(done.put)
                 running[future] = batch
             if not running:

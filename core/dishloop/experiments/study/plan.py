@@ -5,8 +5,9 @@ import itertools
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 from pydantic import Field, StrictBool, field_validator
@@ -14,6 +15,7 @@ from pydantic import Field, StrictBool, field_validator
 from dishloop import __version__, schema
 from dishloop.config import MAX_SECONDS, Settings
 from dishloop.errors import DishloopError
+from dishloop.experiments.study import code
 
 MAX_SESSIONS = 200_000
 MAX_GROUPS = 1000
@@ -39,6 +41,8 @@ class StudyFile(schema.Group):
     vary: dict[str, Any] = {}
     controls: StrictBool = True
     yoked: Yoking | None = None
+    hang_s: float = Field(60, ge=1, le=24 * 3600)
+    """A session fails if its culture takes this long to start, or over one window."""
 
     @field_validator("seeds", mode="plain")
     @classmethod
@@ -72,6 +76,8 @@ class Arm:
     seconds: float
     procedure: Procedure = "session"
     test_seconds: float | None = None
+    code: str = ""
+    """The digest of a plug-in's code."""
 
 
 @dataclass(frozen=True)
@@ -129,13 +135,17 @@ def plan(table: Mapping[str, Any]) -> Study:
         raise DishloopError(f"{sessions:,} sessions are more than the limit of {MAX_SESSIONS:,}")
     cells = {path: _as_cells(path, values) for path, values in vary.items()}
     base = _lay_over({}, fixed)
-    groups = []
+    groups, digest = [], cache(code.digest)
     for number, picks in enumerate(itertools.product(*map(enumerate, vary.values())), start=1):
         chosen = dict(zip(vary, picks, strict=True))
         varied = {path: cells[path][place] for path, (place, _) in chosen.items()}
         settings = _lay_over(base, {path: value for path, (_, value) in chosen.items()})
         try:
-            groups.append(Group(number, varied, _arm(settings), _controls(file, settings)))
+            arm = _arm(settings, digest)
+            phases = Settings.parse(settings).phases if "condition" in vary else []
+            if phases and all(phase.condition for phase in phases):
+                raise DishloopError("vary.condition: it changes nothing, as each phase has its own")
+            groups.append(Group(number, varied, arm, _controls(file, settings, digest)))
         except DishloopError as error:
             where = f" (checking the group {_name(varied)[:200]!r})" if varied else ""
             raise DishloopError(f"{error}{where}") from None
@@ -192,7 +202,10 @@ def _name(varied: Mapping[str, Cell]) -> str:
 
 
 def _arm(
-    settings: dict[str, Any], procedure: Procedure = "session", test_seconds: float | None = None
+    settings: dict[str, Any],
+    digest: Callable[[str], str],
+    procedure: Procedure = "session",
+    test_seconds: float | None = None,
 ) -> Arm:
     full = Settings.parse(settings | {"seed": 0})
     if full.on_device:
@@ -203,16 +216,19 @@ def _arm(
         raise DishloopError("start_from: a study grows a fresh culture for each session")
     identity = [__version__, procedure, test_seconds, full.model_dump(mode="json")]
     key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]
-    return Arm(key, settings, full.seconds, procedure, test_seconds)
+    plug_in = digest(full.culture["kind"])
+    return Arm(f"{key}-{plug_in}", settings, full.seconds, procedure, test_seconds, plug_in)
 
 
-def _controls(file: StudyFile, settings: dict[str, Any]) -> dict[str, Arm]:
+def _controls(
+    file: StudyFile, settings: dict[str, Any], digest: Callable[[str], str]
+) -> dict[str, Arm]:
     # Without what only describes a session, groups with one protocol share their controls.
     protocol = {key: value for key, value in settings.items() if key not in ("label", "notes")}
     controls: dict[str, Arm] = {}
     if file.controls:
-        controls |= {kind: _arm(protocol | {"culture": kind}) for kind in BASELINES}
+        controls |= {kind: _arm(protocol | {"culture": kind}, digest) for kind in BASELINES}
     if file.yoked:
-        controls["trained"] = _arm(protocol, "trained", file.yoked.test_seconds)
-        controls["yoked"] = _arm(protocol, "yoked", file.yoked.test_seconds)
+        controls["trained"] = _arm(protocol, digest, "trained", file.yoked.test_seconds)
+        controls["yoked"] = _arm(protocol, digest, "yoked", file.yoked.test_seconds)
     return controls

@@ -67,7 +67,8 @@ def run_study(
                 if scheduler is None
                 else cluster.remote_client(scheduler)
             ) as client:
-                for batch, outcomes in dispatch.Dispatcher(client).run(store.unfinished()):
+                dispatcher = dispatch.Dispatcher(client, planned.file.hang_s)
+                for batch, outcomes in dispatcher.run(store.unfinished()):
                     store.add(batch, outcomes)
                     done += len(outcomes)
                     progress(done, total)

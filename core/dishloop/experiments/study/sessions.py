@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,10 +12,12 @@ from dishloop import __version__
 from dishloop.config import Settings
 from dishloop.document import Document
 from dishloop.errors import DishloopError
+from dishloop.experiments.study import code
 from dishloop.experiments.study.plan import Arm
-from dishloop.experiments.study.yoked import run_trained, run_yoked
+from dishloop.experiments.study.watchdog import watched
+from dishloop.experiments.study.yoked import play_each, trained_loops, yoked_loops
+from dishloop.loop import Loop
 from dishloop.metrics import CURVE_BINS, Curve, Metrics, Scores
-from dishloop.running import run
 
 CURVE_POINTS = 12
 METRICS = (
@@ -38,24 +41,45 @@ class Batch(NamedTuple):
     seeds: Sequence[int]
 
 
-def run_batch(batch: Batch, version: str) -> tuple[list[Outcome], float]:
+def run_batch(batch: Batch, version: str, hang_s: float) -> tuple[list[Outcome], float]:
     """Return an outcome for each seed, and the seconds that they took."""
     if version != __version__:
         raise DishloopError(f"a worker has dishloop {__version__}, but this is {version}")
     start = time.perf_counter()
-    outcomes = [run_session(batch.arm, seed) for seed in batch.seeds]
+    outcomes = [_run_watched(batch.arm, seed, hang_s) for seed in batch.seeds]
     return outcomes, time.perf_counter() - start
 
 
-def run_session(arm: Arm, seed: int) -> Outcome:
+def _run_watched(arm: Arm, seed: int, hang_s: float) -> Outcome:
+    loops: list[Loop] = []
+    outcome = watched(
+        lambda: run_session(arm, seed, loops), lambda: [loop.dish.window for loop in loops], hang_s
+    )
+    return outcome or Outcome(error=f"its culture hung: no window was done in hang_s, {hang_s:g} s")
+
+
+def run_session(arm: Arm, seed: int, loops: list[Loop] | None = None) -> Outcome:
+    """Its loops are put in `loops`, where another thread can see how far they have got."""
+    loops = [] if loops is None else loops
     try:
         settings = Settings.parse(arm.settings | {"seed": seed})
+        if _loaded_code(settings.culture["kind"]) != arm.code:
+            raise DishloopError(
+                "its worker runs other code for the plug-in than the study began with: give every "
+                "worker the same, and start them again"
+            )
         if arm.procedure == "session":
-            return summarise(run(settings))
-        procedure = run_yoked if arm.procedure == "yoked" else run_trained
-        return summarise(procedure(settings, arm.test_seconds))
+            loops.append(Loop(settings))
+        else:
+            make_loops = yoked_loops if arm.procedure == "yoked" else trained_loops
+            loops += make_loops(settings, arm.test_seconds)
+        return summarise(play_each(loops))
     except (Exception, SystemExit) as error:
         return Outcome(error=one_line(error))
+
+
+# A process keeps the code that it first imported, however the files change.
+_loaded_code = cache(code.digest)
 
 
 def one_line(error: BaseException) -> str:

@@ -87,7 +87,7 @@ def open_store(folder: Path, study: Study) -> Iterator[Store]:
             if store.holds_another_study():
                 raise DishloopError(
                     f"{folder} holds results of a different study, or of another version of "
-                    "dishloop: choose another folder, or change the study file back"
+                    "dishloop or of a plug-in's code: choose another folder, or undo the change"
                 )
             yield store
     except filelock.Timeout:

@@ -5,29 +5,15 @@ difference between them comes from having been in control, and not from the stim
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dishloop.config import Settings
-from dishloop.cultures.base import Culture
 from dishloop.document import Document
 from dishloop.loop import Loop, make_culture
 from dishloop.messages import Pulses, Spikes
 from dishloop.worlds.pong import make_pong
-
-
-@dataclass
-class Yoke:
-    """Two cultures that get the same pulses. Only the leader's spikes reach the game."""
-
-    leader: Culture
-    follower: Culture
-
-    def step(self, pulses: Pulses) -> Spikes:
-        self.follower.step(pulses)
-        return self.leader.step(pulses)
 
 
 def run_trained(
@@ -37,20 +23,40 @@ def run_trained(
 
     The test lasts a quarter of the session, unless `test_seconds` is given.
     """
-    training, _, test = _stages(settings, test_seconds)
-    culture = make_culture(training)
-    _play(training, culture)
-    return _play(test, culture)
+    return play_each(trained_loops(settings, test_seconds))
 
 
 def run_yoked(
     settings: Settings | Mapping[str, Any], test_seconds: float | None = None
 ) -> Document:
     """Give a second culture that session's pulses, open loop, then give it the same test."""
+    return play_each(yoked_loops(settings, test_seconds))
+
+
+def trained_loops(settings: Settings | Mapping[str, Any], test_seconds: float | None) -> list[Loop]:
+    training, _, test = _stages(settings, test_seconds)
+    culture = make_culture(training)
+    return [Loop(training, culture), Loop(test, culture)]
+
+
+def yoked_loops(settings: Settings | Mapping[str, Any], test_seconds: float | None) -> list[Loop]:
     training, other_dish, test = _stages(settings, test_seconds)
-    follower = make_culture(other_dish)
-    _play(training, Yoke(make_culture(training), follower))
-    return _play(test, follower)
+    leader, follower = Loop(training, make_culture(training)), Loop(test, make_culture(other_dish))
+    step_leader = leader.step_culture
+
+    def step_both(pulses: Pulses) -> Spikes:
+        follower.step_culture(pulses)
+        return step_leader(pulses)
+
+    leader.step_culture = step_both
+    return [leader, follower]
+
+
+def play_each(loops: list[Loop]) -> Document:
+    """Play Pong in each loop in turn, and describe the last."""
+    for loop in loops:
+        loop.play(make_pong(loop.settings))
+    return loops[-1].document()
 
 
 def _stages(
@@ -64,12 +70,7 @@ def _stages(
         "seed": test_seed,
         "seconds": seconds,
         "clock": "lockstep",
+        "condition": training.schedule().last_condition,
         "phases": [phase.model_dump() | {"seconds": seconds} for phase in training.phases[-1:]],
     }
     return training, training.model_copy(update={"seed": follower_seed}), Settings.parse(test)
-
-
-def _play(settings: Settings, culture: Culture) -> Document:
-    loop = Loop(settings, culture)
-    loop.play(make_pong(settings))
-    return loop.dish.document("finished", reason="finished")

@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 import msgspec
 
+from dishloop import provenance
 from dishloop.recording.reader import Progress, Reader
 from dishloop.recording.report import charts
 from dishloop.recording.report.summary import Summary
@@ -39,4 +40,5 @@ def render_report(recording_path: Path | str, progress: Progress = None) -> str:
         summary=summary,
         gaps=document.timing.gaps[:MAX_GAPS],
         charts=charts,
+        provenance=provenance,
     )

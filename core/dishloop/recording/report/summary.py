@@ -38,9 +38,9 @@ class Summary:
         self.lost = np.zeros(self.columns, int)
         self.last: deque[Frame] = deque()
         """The frames of the close-up: the last seconds, or fewer if they are crowded."""
-        self._marks = 0
+        self.unconfirmed_pulses = self._marks = 0
         self._closed_s = math.nan
-        self._paused = [gap.window for gap in recording.document.timing.gaps]
+        self._paused = [gap.window for gap in recording.document.timing.gaps if gap.kind == "pause"]
         rallies = tables.Rallies(self.window_ms)
         for frames in recording.blocks(progress=progress):
             self._add_activity(frames)
@@ -48,6 +48,7 @@ class Summary:
             self._add_rallies(rallies.ended_in(frames))
             self._keep_last(frames)
         self._add_rallies(rallies.unfinished())
+        self._add_pulses(recording.last_pulses())
 
     def _slice_of(self, table: tables.Table, slices: int) -> tables.Table:
         return np.asarray(table["window"] * slices // self.windows)
@@ -59,13 +60,20 @@ class Summary:
         return np.diff(edges * self.window_ms / 1000)
 
     def _add_activity(self, frames: list[Frame]) -> None:
-        for counts, make in ((self.spikes, tables.spikes), (self.pulses, tables.pulses)):
-            table = make(frames, self.window_ms)
-            rows = table["channel"] // self.channels_a_row
-            np.add.at(counts, (rows, self._slice_of(table, self.columns)), 1)
+        self._count(self.spikes, tables.spikes(frames, self.window_ms))
+        self._add_pulses(tables.pulses(frames, self.window_ms))
         events = tables.events(frames, self.window_ms)
         for counts, event in ((self.hits, "hit"), (self.misses, "miss")):
             np.add.at(counts, self._slice_of(events[events["event"] == event], len(counts)), 1)
+
+    def _add_pulses(self, pulses: tables.Table) -> None:
+        self._count(self.pulses, pulses)
+        self.unconfirmed_pulses += int(pulses["unconfirmed"].sum())
+
+    def _count(self, counts: tables.Table, table: tables.Table) -> None:
+        # A pulse that was on its way at the end falls after the last column.
+        columns = np.minimum(self._slice_of(table, self.columns), self.columns - 1)
+        np.add.at(counts, (table["channel"] // self.channels_a_row, columns), 1)
 
     def _add_timing(self, windows: tables.Table) -> None:
         columns = self._slice_of(windows, self.columns)

@@ -70,11 +70,26 @@ export const api = {
   erase: (id) => send("DELETE", at(id)),
   share: (id) => call("GET", `${at(id)}/share`),
   file: async (id, kind) => reach((await send("GET", `${at(id)}/${kind}`)).blob()),
+  startedFrom: async (id) =>
+    (await call("GET", `sessions?limit=1&start_from=${encodeURIComponent(id)}`)).total,
+  /** Resolve to `frames`, and to `next` if they are too large for all to come. */
   async frames(id, start, count) {
     const response = await send("GET", `${at(id)}/frames?start=${start}&count=${count}`);
-    return (await reach(response.json())).frames;
+    return reach(response.json());
+  },
+  /** Fetch the frames just before window `stop`: `count` of them, or as many as come at once. */
+  async framesBefore(id, stop, count) {
+    const start = Math.max(0, stop - count);
+    const { frames, next } = await api.frames(id, start, stop - start);
+    return next ? api.framesBefore(id, stop, Math.ceil(0.8 * frames.length)) : frames;
   },
 };
+
+/** A stored session's settings, without a `condition` that all its phases override. */
+export function startable({ condition, ...settings }) {
+  const unused = settings.phases.length > 0 && settings.phases.every((phase) => phase.condition);
+  return unused ? settings : { ...settings, condition };
+}
 
 export const sessionUrl = (id) => new URL(`v1/${at(id)}`, location.href).href;
 

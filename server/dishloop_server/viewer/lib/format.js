@@ -25,8 +25,29 @@ export const secondsOf = (doc, windows) => (windows * doc.settings.window_ms) / 
 export const progressOf = (doc, windows = doc.windows) =>
   `${clock(secondsOf(doc, windows))} / ${clock(secondsOf(doc, doc.total_windows))}`;
 
-export const nameOf = ({ settings }) =>
-  settings.label.trim() || `${settings.culture.kind} · ${settings.condition}`;
+const SOURCES = {
+  tissue: "living tissue",
+  simulation: "simulated",
+  replay: "replayed file",
+  person: "a person",
+};
+
+/** Say where a session's spikes come from. */
+export function sourceOf({ source, device }) {
+  const detail = source === "replay" ? device.file : source !== "person" && device?.name;
+  return `${SOURCES[source] ?? "not declared"}${detail ? ` (${detail})` : ""}`;
+}
+
+export const cultureOf = ({ settings, source, device }) =>
+  device ? `device, ${SOURCES[source]}` : settings.culture.kind;
+
+export const conditionsOf = (doc) => doc.conditions.join(" then ");
+
+export const stateOf = (doc) =>
+  doc.state === "finished" && doc.stopped_early ? "stopped early" : doc.state;
+
+export const nameOf = (doc) =>
+  doc.settings.label.trim() || `${cultureOf(doc)} · ${conditionsOf(doc)}`;
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 

@@ -2,7 +2,15 @@
 
 import { api, hasEnded, pageUrl } from "../lib/api.js";
 import { button, el, rebuilder, setText, sleep } from "../lib/dom.js";
-import { count, nameOf, percent, progressOf } from "../lib/format.js";
+import {
+  conditionsOf,
+  count,
+  cultureOf,
+  nameOf,
+  percent,
+  progressOf,
+  stateOf,
+} from "../lib/format.js";
 import { action, command, paragraph } from "../lib/notice.js";
 import { erase, stop } from "../session/actions.js";
 import { showState } from "../session/heading.js";
@@ -14,7 +22,6 @@ const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle
 
 function sessionRow(first, onPick, refresh) {
   let doc = first;
-  const { culture, condition, preset } = doc.settings;
   const pick = el("input", { type: "checkbox", onchange: () => onPick(doc.id, pick.checked) });
   const link = el("a", { href: pageUrl(doc.id) });
   const [badge, time, rate] = [el("span.state"), el("td.number.optional"), el("td.number")];
@@ -29,9 +36,9 @@ function sessionRow(first, onPick, refresh) {
       pick.checked = picked;
       pick.ariaLabel = `Compare ${nameOf(doc)}`;
       setText(link, nameOf(doc));
-      const unnamed = doc.settings.label ? [culture.kind, condition] : [];
-      setText(about, [...unnamed, preset, started].join(" · "));
-      showState(badge, doc.state);
+      const unnamed = doc.settings.label ? [cultureOf(doc), conditionsOf(doc)] : [];
+      setText(about, [...unnamed, doc.settings.preset, started].join(" · "));
+      showState(badge, stateOf(doc));
       setText(time, progressOf(doc));
       setText(rate, percent(doc.metrics.all.hit_rate));
       setText(end, hasEnded(doc) ? "Erase" : "Stop");

@@ -26,15 +26,22 @@ const LATENCIES = [
   ["Jitter", (timing) => timing.jitter_ms],
 ];
 
+const WHOLE_LOOP = [
+  ["Spike to pulse, median", (timing) => timing.spike_to_pulse_ms?.median],
+  ["Spike to pulse, worst", (timing) => timing.spike_to_pulse_ms?.max],
+];
+
 const DEVICE_JITTER = ["Jitter, device", (timing) => timing.device_jitter_ms];
 
 const FAULTS = [
   ["Late windows", "late_windows", "The game or the server's clock was over a window behind"],
-  ["Lost windows", "lost_windows", "The device skipped them"],
+  ["Lost windows", "lost_windows", "Their spikes never came"],
   ["Stale pulses", "stale_pulses", "They came too late, and were dropped"],
   ["Withheld pulses", "withheld_pulses", "They would have broken a rate limit"],
+  ["Dropped pulses", "dropped_pulses", "The device did not deliver them"],
   ["Refused messages", "refused_messages", "They were malformed or unsafe"],
   ["Pauses", "pauses", "The game or the device dropped or went silent"],
+  ["Stalls", "stalls", "The server, or the device's recordings, fell behind"],
 ];
 
 export function timingPanel(session) {
@@ -48,13 +55,15 @@ export function timingPanel(session) {
   const linked = game === "remote" || culture.kind === "device";
   const speed = row("Pace", "Simulated time over wall time");
   const clocked = culture.kind === "device" && clock === "realtime";
-  const latencies = (linked ? LATENCIES : [])
+  const latencies = (linked && clock === "realtime" ? WHOLE_LOOP : [])
+    .concat(linked ? LATENCIES : [])
     .concat(clocked ? [DEVICE_JITTER] : [])
     .map(([name, read]) => [row(name), read]);
   if (!linked) row("Latency").textContent = "no link";
   const faults = FAULTS.map(([name, key, meaning]) => [row(name, meaning), key]);
+  const replaced = row("Replaced pulses", "The game's own, which feedback or rest replaced");
   const about = linked
-    ? `Latency is how long the loop waits for its answer. A window is ${plain(windowMs)} ms.`
+    ? `Latency is the time from a window's end to its answer. A window is ${plain(windowMs)} ms.`
     : "The game and the culture both run in the server, so nothing crosses a link.";
   return {
     element: panel("timing", "Timing", { about }, list),
@@ -62,6 +71,7 @@ export function timingPanel(session) {
     draw() {
       const { timing } = session.doc;
       setText(speed, pace(session));
+      setText(replaced, count(timing.replaced_pulses));
       for (const [cell, read] of latencies) setText(cell, ms(read(timing)));
       for (const [cell, key] of faults) {
         setText(cell, count(timing[key]));

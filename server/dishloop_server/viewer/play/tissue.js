@@ -1,6 +1,6 @@
 // The browser as a device: it takes pulses from the device link, and answers with spikes.
 
-import { api, hasEnded, isTransient, openLink } from "../lib/api.js";
+import { api, ApiError, hasEnded, isTransient, openLink } from "../lib/api.js";
 import { sleep } from "../lib/dom.js";
 
 const RETRY_MS = 1000;
@@ -17,6 +17,8 @@ function whenVisible(work) {
  */
 export async function actAsTissue(id, feel, onLink) {
   let resumeKey;
+  // It keeps any other browser from taking over this round.
+  const serial = Math.random().toString(36).slice(2);
   for (;;) {
     const socket = openLink(
       id,
@@ -24,12 +26,15 @@ export async function actAsTissue(id, feel, onLink) {
     );
     const send = (message) =>
       socket.readyState === WebSocket.OPEN && socket.send(JSON.stringify(message));
-    let ended = false;
+    let [ended, refusal] = [false, null];
     socket.onmessage = ({ data }) => {
       const message = JSON.parse(data);
       if (message.type === "hello") {
         resumeKey = message.resume_key;
-        send({ type: "device", name: "A person at the viewer" });
+        // It is not `simulated`, so that the game keeps to real time. Lights bear any pulse.
+        const { unit, max_amplitude } = message.array;
+        const name = "A person at the viewer";
+        send({ type: "device", name, source: "person", serial, unit, max_amplitude });
         onLink(true);
       } else if (message.type === "stimulate") {
         whenVisible(() => {
@@ -39,9 +44,12 @@ export async function actAsTissue(id, feel, onLink) {
         });
       } else if (message.type === "end") {
         ended = true;
+      } else if (message.code === "device_mismatch") {
+        refusal = message.message;
       }
     };
     await new Promise((resolve) => (socket.onclose = resolve));
+    if (refusal) throw new ApiError(409, refusal);
     if (!ended) onLink(false);
     try {
       const doc = await api.get(id);

@@ -1,8 +1,8 @@
 // What a user with control can do to a session.
 
-import { api, pageUrl } from "../lib/api.js";
+import { api, pageUrl, startable } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { nameOf } from "../lib/format.js";
+import { count, nameOf } from "../lib/format.js";
 import { action, dialog, paragraph } from "../lib/notice.js";
 
 /** Stop a session. One on a device asks first, because living tissue can't be run again. */
@@ -13,8 +13,13 @@ export async function stop(doc, done = () => {}) {
   dialog("Stop this session?", warning, "Stop the session", now, "danger");
 }
 
-export function erase(doc, done) {
-  const warning = paragraph(`The recording of “${nameOf(doc)}” will be gone for good.`);
+export async function erase(doc, done) {
+  const followers = await api.startedFrom(doc.id);
+  const warning = paragraph(
+    `The recording of “${nameOf(doc)}” will be gone for good, and so will any culture that it saved. `,
+    followers > 0 &&
+      `Sessions that started from that culture: ${count(followers)}. Each keeps a copy, and can still be run again.`,
+  );
   const now = () => api.erase(doc.id).then(done);
   dialog("Erase this session?", warning, "Erase for good", now, "danger");
 }
@@ -61,7 +66,7 @@ export async function share({ id }) {
 
 export async function runAgain({ id }) {
   const { settings } = await api.get(id);
-  location.assign(pageUrl((await api.start(settings)).id));
+  location.assign(pageUrl((await api.start(startable(settings))).id));
 }
 
 /** Fetch a file before saving it, so that a refusal is shown and not saved. */

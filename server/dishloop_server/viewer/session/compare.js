@@ -1,8 +1,8 @@
 // Putting a second session beside the first: an earlier one, or a new twin that differs in one way.
 
-import { api, pageUrl } from "../lib/api.js";
+import { api, pageUrl, startable } from "../lib/api.js";
 import { el, option } from "../lib/dom.js";
-import { nameOf } from "../lib/format.js";
+import { nameOf, stateOf } from "../lib/format.js";
 import { dialog, paragraph } from "../lib/notice.js";
 
 const RECENT = 30;
@@ -31,7 +31,12 @@ export function startTwin(settings, choice) {
   const change = JSON.parse(choice);
   const label =
     settings.label && `${Object.values(change)[0]}, beside ${settings.label}`.slice(0, 500);
-  return api.start({ ...settings, ...change, label, ...(change.culture && { start_from: null }) });
+  // A phase that named its own condition would keep it. Only a resting one should.
+  const phases = settings.phases.map((phase) =>
+    phase.condition === "rest" ? phase : { ...phase, condition: null },
+  );
+  const also = change.culture ? { start_from: null } : { phases };
+  return api.start({ ...startable(settings), ...change, ...also, label });
 }
 
 export async function compare({ id }) {
@@ -46,7 +51,7 @@ export async function compare({ id }) {
     { autofocus: true },
     group(
       "On this server",
-      others.map((doc) => option(doc.id, `${nameOf(doc)} (${doc.state}, ${doc.id})`)),
+      others.map((doc) => option(doc.id, `${nameOf(doc)} (${stateOf(doc)}, ${doc.id})`)),
     ),
     twinOptions(options, settings.condition, settings.culture.kind),
   );

@@ -2,7 +2,7 @@
 
 import { api, hasEnded, pageUrl } from "../lib/api.js";
 import { el, option, rebuilder, setText } from "../lib/dom.js";
-import { count, nameOf, plain } from "../lib/format.js";
+import { conditionsOf, count, nameOf, plain, sourceOf, stateOf } from "../lib/format.js";
 import { action, showFailure } from "../lib/notice.js";
 import { download, erase, relabel, runAgain, share, stop } from "./actions.js";
 import { compare } from "./compare.js";
@@ -14,18 +14,21 @@ export function showState(badge, state) {
   setText(badge, state);
 }
 
-function facts({ id, settings }) {
-  const listed = {
+function facts(doc, seed) {
+  const { id, settings } = doc;
+  return {
     culture: settings.culture.kind,
-    condition: settings.phases.length ? `${settings.phases.length} phases` : settings.condition,
+    source: sourceOf(doc),
+    condition: conditionsOf(doc),
+    ...(settings.phases.length > 0 && { phases: count(settings.phases.length) }),
     preset: settings.preset,
     electrodes: count(settings.array.channels),
-    seed: String(settings.seed),
+    seed: String(seed),
     id,
   };
-  const pair = ([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value));
-  return el("dl.facts", {}, Object.entries(listed).map(pair));
 }
+
+const fact = ([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value));
 
 function speedControl(session) {
   const select = el("select");
@@ -76,14 +79,20 @@ export function headingPart(session, control) {
   const [title, badge, tools] = [el("h1"), el("span.state"), el("div.buttons")];
   const speed = speedControl(session);
   const showTools = rebuilder(tools);
-  const name = el("div.name", {}, el("div.title", {}, title, badge), facts(session.doc));
+  // Only the first document has every digit of a large seed.
+  const { seed } = session.settings;
+  const list = el("dl.facts");
+  const showFacts = rebuilder(list);
+  const name = el("div.name", {}, el("div.title", {}, title, badge), list);
   return {
     element: el("header.heading", {}, name, tools),
     everyMs: 200,
     draw() {
       const { doc, problem } = session;
       setText(title, nameOf(doc));
-      showState(badge, problem && !hasEnded(doc) ? "offline" : doc.state);
+      showState(badge, problem && !hasEnded(doc) ? "offline" : stateOf(doc));
+      const listed = Object.entries(facts(doc, seed));
+      showFacts(listed, () => listed.map(fact));
       if (control) showTools(hasEnded(doc), () => buttons(session, speed));
       speed.refresh();
     },

@@ -89,12 +89,11 @@ export class Live {
   /** Fetch what a late joiner has missed. The page works without it, so a failure is let pass. */
   async #fillInBefore(window) {
     const session = this.#session;
-    const start = Math.max(0, window - HISTORY);
     for (let tries = 0; tries < 2; tries++) {
-      const frames = await api.frames(session.id, start, window - start).catch(() => []);
+      const frames = await api.framesBefore(session.id, window, HISTORY).catch(() => []);
       if (session.replay) return;
       session.add(frames);
-      if (frames.length === window - start) return;
+      if (frames.at(-1)?.window === window - 1) return;
       await sleep(RECORDED_AFTER_MS);
     }
   }

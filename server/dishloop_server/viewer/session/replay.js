@@ -67,20 +67,20 @@ export class Replay {
   async #jump() {
     const session = this.#session;
     const head = Math.floor(this.position);
-    const start = Math.max(0, head + 1 - HISTORY);
-    const frames = await api.frames(session.id, start, head + 1 - start);
+    const frames = await api.framesBefore(session.id, head + 1, HISTORY);
     session.tape.clear();
     session.add(frames);
     session.head = head;
-    this.#loaded = { from: start ? head : 0, to: head + 1 };
+    this.#loaded = { from: frames.length > head ? 0 : head, to: head + 1 };
   }
 
   async #readAhead() {
     const session = this.#session;
     const { to } = this.#loaded;
-    session.add(await api.frames(session.id, to, HISTORY));
+    const { frames } = await api.frames(session.id, to, HISTORY);
+    session.add(frames);
     session.tape.trim(session.head);
-    this.#loaded = { from: Math.floor(session.head), to: Math.min(to + HISTORY, this.last + 1) };
+    this.#loaded = { from: Math.floor(session.head), to: to + frames.length };
   }
 
   async #load(work) {

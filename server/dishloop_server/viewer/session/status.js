@@ -2,20 +2,37 @@
 
 import { sessionUrl } from "../lib/api.js";
 import { el, rebuilder } from "../lib/dom.js";
-import { capital, plain } from "../lib/format.js";
+import { capital, clock, plain, secondsOf } from "../lib/format.js";
 import { command, notice, paragraph } from "../lib/notice.js";
 import { problemNotice } from "../pages/problems.js";
 
 const sentence = (reason) => (reason ? `${capital(reason).replace(/\.$/, "")}. ` : "");
 
-function howToConnect({ id, settings }) {
+function howToConnect({ id, settings, device }) {
   const url = sessionUrl(id);
   return [
     settings.game === "remote" &&
       paragraph("Connect your game, or the reference Pong:", command(`dishloop play ${url}`)),
     settings.culture.kind === "device" &&
-      paragraph("Start your rig's driver, or the mock:", command(`dishloop device mock ${url}`)),
+      (device
+        ? paragraph(`Only the session's own device can join it: ${device.name ?? "unnamed"}.`)
+        : paragraph(
+            "Start your rig's driver, or the mock:",
+            command(`dishloop device mock ${url}`),
+          )),
   ];
+}
+
+/** Say how much of the session, and of its late period, the scores cover. */
+function coverage(doc) {
+  const { windows, total_windows: total } = doc;
+  const quarter = Math.ceil(total / 4);
+  const share = (ran, planned) => [ran, planned].map((n) => clock(secondsOf(doc, n))).join(" of ");
+  const late =
+    windows > quarter
+      ? `The late scores cover ${share(windows - quarter, total - quarter)}.`
+      : "Its late period never began.";
+  return `It ran for ${share(windows, total)}. ${late} `;
 }
 
 function stateNotice(doc, control) {
@@ -34,7 +51,7 @@ function stateNotice(doc, control) {
   }
   if (state === "failed" || state === "interrupted") {
     const title = state === "failed" ? "The session failed" : "The session was interrupted";
-    return notice("fault", title, paragraph(reason, kept, again));
+    return notice("fault", title, paragraph(reason, windows > 0 && coverage(doc), kept, again));
   }
   if (state === "finished" && !windows) {
     const advice = control && "Choose Run again to start it afresh.";
@@ -44,6 +61,7 @@ function stateNotice(doc, control) {
       paragraph("It ended before its first window. ", advice),
     );
   }
+  if (doc.stopped_early) return notice("info", "Stopped early", paragraph(coverage(doc)));
 }
 
 export function statusPart(session, control) {

@@ -61,7 +61,8 @@ export function timelinePart(session) {
       show("replay", () => [play, scrubber, time, speed]);
       const [now, end] = [replay.position + 1, doc.windows].map((at) => clock(secondsOf(doc, at)));
       setText(play, replay.playing ? "Pause" : replay.position < replay.last ? "Play" : "Replay");
-      setText(time, `${now} / ${end}`);
+      const planned = doc.stopped_early ? ` of ${clock(secondsOf(doc, doc.total_windows))}` : "";
+      setText(time, `${now} / ${end}${planned}`);
       if (Number(speed.value) !== replay.speed) speed.value = replay.speed;
       scrubber.value = Math.floor(replay.position);
       scrubber.style.setProperty("--played", `${(100 * replay.position) / replay.last || 0}%`);

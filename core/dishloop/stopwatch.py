@@ -1,12 +1,12 @@
 """How well a session keeps time."""
 
-import time
 from array import array
 from collections import deque
+from datetime import timedelta
 
 import numpy as np
 
-from dishloop.document import Gap, Latency, OpenWindow, Timing
+from dishloop.document import Gap, Latency, OpenWindow, Timing, now
 
 RECENT_SAMPLES = 1000
 RECENT_GAPS = 1000
@@ -48,30 +48,37 @@ class Recent:
 
 class Stopwatch:
     def __init__(self) -> None:
-        self.late_windows = self.lost_windows = self.stale_pulses = self.refused_messages = 0
-        self.latencies_ms, self.device_intervals_ms = Recent(), Recent()
-        self._pauses = 0
+        self.late_windows = self.lost_windows = self.refused_messages = 0
+        self.answers_ms, self.latencies_ms, self.device_intervals_ms = Recent(), Recent(), Recent()
+        self._pauses = self._stalls = 0
         self._gaps: deque[Gap] = deque(maxlen=RECENT_GAPS)
-        self._paused_at = 0.0
 
-    def open_gap(self, window: int, cause: str, open_window: OpenWindow | None) -> None:
+    def begin_pause(self, window: int, cause: str, open_window: OpenWindow | None) -> None:
         self._pauses += 1
-        self._paused_at = time.monotonic()
         self._gaps.append(Gap(window=window, cause=cause, open_window=open_window))
 
-    def close_gap(self) -> None:
-        seconds = round(time.monotonic() - self._paused_at, 3)
-        self._gaps[-1] = self._gaps[-1].model_copy(update={"seconds": seconds})
+    def end_pause(self, seconds: float) -> None:
+        self._gaps[-1] = self._gaps[-1].model_copy(update={"seconds": round(seconds, 3)})
 
-    def timing(self) -> Timing:
+    def add_stall(self, window: int, cause: str, seconds: float) -> None:
+        """Note a stall that has just ended."""
+        self._stalls += 1
+        began, seconds = now() - timedelta(seconds=seconds), round(seconds, 3)
+        self._gaps.append(
+            Gap(window=window, cause=cause, started_at=began, seconds=seconds, kind="stall")
+        )
+
+    def timing(self, dropped_pulses: int) -> Timing:
         return Timing(
+            spike_to_pulse_ms=self.answers_ms.latency(),
             latency_ms=self.latencies_ms.latency(),
             jitter_ms=self.latencies_ms.spread(),
             device_jitter_ms=self.device_intervals_ms.spread(),
             late_windows=self.late_windows,
             lost_windows=self.lost_windows,
-            stale_pulses=self.stale_pulses,
+            dropped_pulses=dropped_pulses,
             refused_messages=self.refused_messages,
             pauses=self._pauses,
+            stalls=self._stalls,
             gaps=list(self._gaps),
         )

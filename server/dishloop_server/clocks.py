@@ -1,0 +1,128 @@
+"""When a window closes. A clock is told the time, in seconds, and knows nothing of a session."""
+
+import math
+
+from dishloop.errors import Refusal
+from dishloop.linked import Moment
+from dishloop_server.limits import MAX_SKIPPED_WINDOWS
+
+# A clock that has fallen further behind than this lets the time go, and does not race after it.
+MAX_CATCH_UP_S = 1.0
+# A device that skips windows may be this far ahead of the wall clock.
+MAX_AHEAD_S = 0.25
+# Recordings that keep a device's own pace for this long are on time, whatever came before.
+STEADY_S, STEADY_RECORDINGS = 0.2, 3
+# Less than this is jitter, and more is a stall.
+STALL_S = 0.1
+
+
+class LockstepClock:
+    """A window closes as soon as the culture answers. Hardware gets none faster than real time."""
+
+    def __init__(self, window_s: float) -> None:
+        self._window_s = window_s
+        self._opened_at = self.next_at = -math.inf
+        """The earliest time at which the next window may open."""
+
+    def open(self, now: float, on_hardware: bool) -> None:
+        self._opened_at = now
+        if on_hardware:
+            self.next_at = now + self._window_s
+
+    def open_for_s(self, now: float) -> float:
+        return now - self._opened_at
+
+
+class WallClock:
+    """A window closes when its time is up, at some `speed`."""
+
+    def __init__(self, window_s: float) -> None:
+        self._window_s = window_s
+        self._opened_at = 0.0
+
+    def start(self, now: float) -> None:
+        """Begin the window under way afresh, as after a pause."""
+        self._opened_at = now
+
+    def overdue_s(self, now: float, speed: float) -> float:
+        """Say how long ago the window should have closed. It is negative until then."""
+        return now - self._opened_at - self._window_s / speed
+
+    def close(self, now: float, speed: float) -> None:
+        self._opened_at = now - min(self.overdue_s(now, speed), MAX_CATCH_UP_S)
+
+    def moment(self, now: float) -> Moment:
+        return Moment(max(now - self._opened_at, 0) * 1000, 0, now * 1000)
+
+
+class DeviceClock:
+    """A window closes when a device reports it. The wall clock says how late that report is.
+
+    A report that waited in a queue looks like any other. So the clock keeps an origin: the time at
+    which the device's window 0 began, to judge by its promptest recent report.
+    """
+
+    def __init__(self, window_s: float, max_late_s: float) -> None:
+        self._window_s, self._quiet_s = window_s, window_s + max(max_late_s, STALL_S)
+        self._stall = (-math.inf, -math.inf)
+        self.join(0, 0, 0)
+
+    def join(self, window: int, greeted_at: float, now: float) -> None:
+        """Follow a device that has declared itself, and counts from `window`."""
+        self.window = window
+        """The device's number for the window under way. It counts on through a pause."""
+        self.reported_at: float | None = None
+        self._earliest = greeted_at - window * self._window_s
+        self._origin, self._lag_s = now - window * self._window_s, 0.0
+        self._origin_known = False
+        self._run_from = (-math.inf, window)
+        self._run_reports, self._run_origin = 0, math.inf
+        if now - self._stall[1] < STALL_S:
+            # The declaration may have waited out that stall.
+            self._origin = max(greeted_at, self._stall[0]) - window * self._window_s
+            self._origin_known = True
+
+    def stalled(self, since: float, now: float) -> None:
+        """Note that nothing was read for a while, so that the next report may be an old one."""
+        self._stall, self._origin_known = (since, now), True
+
+    def check(self, window: int, now: float, may_skip_any: bool = False) -> None:
+        """Refuse a window that is past, or that cannot have ended yet."""
+        skipped, due = window - self.window, f"window: {self.window} is due, not {window}"
+        if skipped < 0 or (skipped > MAX_SKIPPED_WINDOWS and not may_skip_any):
+            most = f"a device may skip {MAX_SKIPPED_WINDOWS} and repeat none"
+            raise Refusal("wrong_window", f"{due}; {most}")
+        ahead_s = self._earliest + (window + 1) * self._window_s - now
+        if skipped and ahead_s > MAX_AHEAD_S:
+            raise Refusal("wrong_window", f"{due}, which by the wall clock ends in {ahead_s:.2f} s")
+
+    def close(self, window: int, lag_ms: float | None, now: float) -> int:
+        """Take the report of a checked window, and return how many it skipped."""
+        skipped, self.window = window - self.window, window + 1
+        self._lag_s = (lag_ms or 0) / 1000
+        latest = now - self.window * self._window_s
+        self._earliest = min(self._earliest, latest)
+        origin = latest - self._lag_s
+        # A device that states no lag may have any, and only its first report can show it.
+        known = self._origin_known or lag_ms is not None
+        self._origin, self._origin_known = min(self._origin, origin) if known else origin, True
+        self._follow_drift(origin, now)
+        self.reported_at = now
+        return skipped
+
+    def _follow_drift(self, origin: float, now: float) -> None:
+        """Let the origin move later, for a slow clock, once no queue can be emptying."""
+        began_at, first = self._run_from
+        self._run_reports += 1
+        self._run_origin = min(self._run_origin, origin)
+        unbroken = self.reported_at is not None and now - self.reported_at <= self._quiet_s
+        if unbroken and (now - began_at < STEADY_S or self._run_reports < STEADY_RECORDINGS):
+            return
+        if unbroken and (self.window - first) * self._window_s < 1.25 * (now - began_at):
+            self._origin = self._run_origin
+        self._run_from, self._run_reports, self._run_origin = (now, self.window), 1, origin
+
+    def moment(self, now: float) -> Moment:
+        opened_at = self._origin + self.window * self._window_s + self._lag_s
+        into_s = max(now - opened_at, 0) if self._origin_known else 0
+        return Moment(into_s * 1000, self._lag_s * 1000, now * 1000)

@@ -1,1 +1,0 @@
-"""When windows open and close. Each clock drives the same `Dish`."""

@@ -1,0 +1,135 @@
+"""What every stepper has: the game's side, one timer, and a way to step a simulated culture."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+from dishloop.cultures.registry import is_built_in
+from dishloop.errors import Refusal
+from dishloop.linked import LinkedLoop
+from dishloop.messages import DeviceRecording, Pulses, Recording, Spikes
+from dishloop.recording import Recorder
+from dishloop.worlds.pong import make_pong
+from dishloop_server.inbox import Inbox
+from dishloop_server.seat import Role, Seat
+from dishloop_server.timers import Timers
+
+# A session that could run on gives the others their turn after this long.
+SLICE_S = 0.0005
+# A culture that keeps taking longer than its fair step moves to a thread, until it speeds up.
+FAIR_STEP_S = 0.001
+PATIENCE_S = 0.05
+
+
+class Parts(NamedTuple):
+    """All that a stepper may use. A hosted game has no seat, nor has a simulated culture."""
+
+    loop: LinkedLoop
+    game: Seat | None
+    device: Seat | None
+    recorder: Recorder
+    timers: Timers
+    attempt: Callable[..., None]
+    """Runs an action that a timer or a thread brings, and fails the session if it raises."""
+    finish: Callable[[], None]
+    """Is called after the last window."""
+
+
+class Stepper(ABC):
+    def __init__(self, parts: Parts) -> None:
+        self._loop, self._game, self._device, self._recorder, self._timers, *_ = parts
+        self._attempt, self._finish, self._now = parts.attempt, parts.finish, parts.timers.now
+        self._dish = parts.loop.dish
+        self._hosted = None if parts.game else make_pong(parts.loop.settings)
+        self.inbox = Inbox()
+        self.in_flight = False
+        """Whether the culture has this window's pulses, and has not yet answered."""
+        self.threaded_step: asyncio.Future[Spikes] | None = None
+        self.threaded_at = 0.0
+        self._timer: asyncio.Handle | None = None
+        # A plug-in has to show that it is quick before it may run on the event loop.
+        self._overrun_s = 0.0 if is_built_in(type(parts.loop.culture)) else 2 * PATIENCE_S
+
+    @abstractmethod
+    def advance(self) -> None:
+        """Do whatever is due."""
+
+    @abstractmethod
+    def awaits(self, role: Role) -> bool:
+        """Say whether a peer owes a message. Only then can it be silent."""
+
+    def resume(self, first: bool) -> None:
+        """The session has begun to run, for the `first` time or after a pause."""
+        self.advance()
+
+    def stalled(self, since: float, now: float) -> None:  # noqa: B027 (lockstep just goes on)
+        """The server has done nothing from `since` until `now`."""
+
+    def game_joined(self) -> int:
+        """Return the window that a new game must send next."""
+        self.inbox.clear()
+        return self._dish.window + self.in_flight
+
+    def device_joined(self, window: int, greeted_at: float) -> None:
+        """A device has been accepted, whose `hello` named `window`."""
+        raise NotImplementedError
+
+    def check_recording(self, report: DeviceRecording) -> None:
+        """Refuse a device's recording that is malformed or not due."""
+        raise NotImplementedError
+
+    def on_recording(self, report: DeviceRecording) -> None:
+        """Take a recording that has been checked."""
+        raise NotImplementedError
+
+    def refuse(self, seat: Seat | None, refusal: Refusal) -> None:
+        """Answer a peer's bad message. The hosted game has no seat, and may make no mistake."""
+        if seat is None:
+            raise refusal
+        self._loop.stopwatch.refused_messages += 1
+        if seat.peer:
+            seat.peer.refuse(refusal)
+
+    def reschedule(self) -> None:
+        """Drop the timer and look again, as after a change of speed."""
+        if self._timer:
+            self._timer.cancel()
+        self._on_timer()
+
+    def _advance_in(self, delay_s: float) -> None:
+        self._timer = self._timer or self._timers.call_later(delay_s, self._on_timer)
+
+    def _on_timer(self) -> None:
+        self._timer = None
+        self._attempt(self.advance)
+
+    def _tell_game(self, recording: Recording) -> None:
+        game = self._game
+        if self._hosted:
+            self._hosted.observe(recording)
+        elif game and game.peer and recording.window >= game.first_window:
+            game.peer.send(recording)
+        if self._dish.window == self._dish.total_windows:
+            self._finish()
+
+    def _step_culture(self, pulses: Pulses) -> None:
+        """Step a simulated culture and close the window: now, or when its thread is done."""
+        if self._overrun_s < PATIENCE_S:
+            self._tell_game(self._loop.close_window(self._timed_step(pulses), pulses))
+            return
+        self.in_flight, self.threaded_at = True, self._now()
+        self.threaded_step = step = self._timers.in_thread(self._timed_step, pulses)
+        step.add_done_callback(lambda _: self._attempt(self._take_step, step, pulses))
+
+    def _timed_step(self, pulses: Pulses) -> Spikes:
+        start = self._now()
+        spikes = self._loop.step_culture(pulses)
+        overrun_s = self._overrun_s + self._now() - start - FAIR_STEP_S
+        self._overrun_s = min(overrun_s, 2 * PATIENCE_S) if overrun_s > 0 else 0.0
+        return spikes
+
+    def _take_step(self, step: "asyncio.Future[Spikes]", pulses: Pulses) -> None:
+        self.in_flight, self.threaded_step = False, None
+        self._tell_game(self._loop.close_window(step.result(), pulses))
+        self.advance()
