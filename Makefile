@@ -3,9 +3,10 @@ PYTHON_CL1 ?= python3.12
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --constraint constraints.txt
 PINS := pyproject.toml constraints.txt
+LOWEST_TOOLS := hypothesis jsonschema psutil pytest pytest-timeout pytest-xdist schemathesis
 BENCHMARKS := engine session wire capacity interfaces device_latency viewer soak study
 
-.PHONY: demo install test lint test-cl1 test-install verify bench
+.PHONY: demo install test lint test-cl1 test-lowest test-install verify bench
 
 demo: .venv/has-demo
 	$(BIN)/dishloop demo
@@ -25,6 +26,10 @@ lint: install
 # cl-sdk needs Python 3.12, and has a licence of its own, so it gets its own environment.
 test-cl1: .venv-cl1/has-cl1
 	.venv-cl1/bin/pytest -m "cl_sdk and not verify" tests/devices/cl1
+
+# The server's tests, on the lowest versions that pyproject.toml allows.
+test-lowest: .venv-lowest/has-lowest
+	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile tests/server tests/studies/test_results.py
 
 # Installs a wheel and a git URL into new environments, with each interpreter in PYTHONS.
 test-install: install
@@ -53,6 +58,12 @@ $(BIN)/python:
 
 .venv/has-peers: .venv/has-all
 	$(BIN)/python $(INSTALL) --editable ".[bench]" && touch $@
+
+.venv-lowest/has-lowest: $(PINS) tests/lowest.py
+	$(PYTHON) -m venv --clear .venv-lowest
+	$(PYTHON) -m tests.lowest > .venv-lowest/lowest.txt
+	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/lowest.txt \
+	  --editable ".[all]" $(LOWEST_TOOLS) && touch $@
 
 .venv-cl1/has-cl1: $(PINS)
 	$(PYTHON_CL1) -m venv .venv-cl1

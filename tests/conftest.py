@@ -3,10 +3,17 @@ import signal
 
 import pytest
 
+from dishloop_clients.devices import claim
 from tests.serving import serve
 
 # A shell starts background jobs with Ctrl-C ignored, and the processes under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def own_rig_locks(tmp_path_factory, monkeypatch):
+    """Tests that run side by side have rigs of one name, which would wait for each other."""
+    monkeypatch.setattr(claim, "folder", lambda: tmp_path_factory.getbasetemp() / "rigs")
 
 
 @pytest.fixture(scope="session")

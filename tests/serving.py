@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from dishloop.recording import SUFFIX, open_recording
 from dishloop_clients.api import Client
 
 DISHLOOP = [sys.executable, "-m", "dishloop_clients.cli"]
@@ -24,6 +25,9 @@ class Served:
 
     def link(self, id, name):
         return f"ws{self.url.removeprefix('http')}/v1/sessions/{id}/{name}"
+
+    def recording(self, id):
+        return open_recording(self.data / "sessions" / f"{id}{SUFFIX}")
 
     def wait_for(self, id, *states, timeout_s=120):
         """Return the session's document once it is in one of `states`."""

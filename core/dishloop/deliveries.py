@@ -5,6 +5,7 @@ of three ways. It is delivered, or the device dropped it, or the report that wou
 never came, and then it is recorded as unconfirmed, because it may have reached tissue.
 """
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Callable
 from itertools import chain
@@ -15,13 +16,16 @@ from dishloop.messages import Pulses
 
 
 class Sent(NamedTuple):
-    """A pulse at the time when it should go out. `spikes_ms` is when those that it answers fell."""
+    """A pulse, at the time when it should go out."""
 
     window: int
     at_ms: float
     channel: int
     amplitude: float
+    earliest: int = 0
+    """The first window that it can fall in, however wrong the clock's idea of the delay."""
     spikes_ms: float | None = None
+    """The time of the spikes that it answers."""
 
 
 class Deliveries:
@@ -41,18 +45,24 @@ class Deliveries:
         """How many pulses the device did not deliver."""
 
     def add(
-        self, pulses: Pulses, window: int, delay_ms: float = 0, spikes_ms: float | None = None
+        self,
+        pulses: Pulses,
+        window: int,
+        delay_ms: float = 0,
+        lag_ms: float = 0,
+        spikes_ms: float | None = None,
     ) -> None:
-        """Note pulses that reach the tissue `delay_ms` into `window`, plus their own times."""
+        """Note pulses that leave `delay_ms` into `window`, of which `lag_ms` is certain."""
         for channel, at_ms, amplitude in rows(pulses):
+            earliest = window + int((at_ms + lag_ms) // self._window_ms)
             later, at_ms = divmod(at_ms + delay_ms, self._window_ms)
-            sent = Sent(window + int(later), at_ms, channel, amplitude, spikes_ms)
+            sent = Sent(window + int(later), at_ms, channel, amplitude, earliest, spikes_ms)
             self._waiting[channel].append(sent)
             spikes_ms = None
 
     def take_due(self, window: int) -> Pulses:
         """Return the pulses that fall in `window`, for a culture that doesn't report its own."""
-        due = self._remove_through(window)
+        due = self._remove(lambda sent: sent.window <= window)
         for sent in due:
             self._answered(sent, window, sent.at_ms)
         return from_rows((sent.channel, sent.at_ms, sent.amplitude) for sent in due)
@@ -73,7 +83,7 @@ class Deliveries:
             elif sent:
                 self._answered(sent, window, at_ms)
         if not paused:
-            self.dropped += len(self._remove_through(window - self._patience))
+            self.dropped += len(self._remove(lambda sent: sent.window + self._patience <= window))
         return unsent
 
     def drop(self, dropped: Pulses, window: int) -> None:
@@ -82,9 +92,9 @@ class Deliveries:
         for channel, amplitude in zip(dropped.channel, amplitudes, strict=True):
             self.dropped += self._match(channel, amplitude, window) is not None
 
-    def give_up(self, through: int | None = None) -> None:
-        """Stop waiting for a report on the pulses due `through` a window, or on all of them."""
-        self._unconfirmed += self._remove_through(2**63 if through is None else through)
+    def give_up(self, through: float = math.inf) -> None:
+        """Stop waiting for a report on the pulses that can have gone out `through` a window."""
+        self._unconfirmed += self._remove(lambda sent: sent.earliest <= through)
 
     def with_unconfirmed(self, delivered: Pulses, window: int) -> tuple[Pulses, list[int]]:
         """Add the unconfirmed pulses of `window` to those delivered, and say which they are."""
@@ -104,7 +114,7 @@ class Deliveries:
         """List what no frame holds yet, with times from the start of `window`."""
         return [
             (channel, max(due - window, 0) * self._window_ms + at_ms, amplitude)
-            for due, at_ms, channel, amplitude, _ in chain(
+            for due, at_ms, channel, amplitude, *_ in chain(
                 self._unconfirmed, *self._waiting.values()
             )
         ]
@@ -120,10 +130,11 @@ class Deliveries:
         waiting.remove(sent)
         return sent
 
-    def _remove_through(self, window: int) -> list[Sent]:
+    def _remove(self, condition: Callable[[Sent], bool]) -> list[Sent]:
+        """Take each channel's oldest pulses, for as long as they meet a condition."""
         removed: list[Sent] = []
         for channel, waiting in list(self._waiting.items()):
-            while waiting and waiting[0].window <= window:
+            while waiting and condition(waiting[0]):
                 removed.append(waiting.popleft())
             if not waiting:
                 del self._waiting[channel]

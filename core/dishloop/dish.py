@@ -49,8 +49,8 @@ class Dish:
         Raises `Refusal`, and then has changed nothing. A `stale` message sends nothing, but its
         event counts, and `give_feedback` has what that brings.
         """
-        pulses, event = message.pulses, message.event
-        if event and self._feedback.holds(message.window):
+        pulses, event, feedback = message.pulses, message.event, self._feedback
+        if event and feedback.holds(message.window):
             raise Refusal("event_during_hold", "event: the game is frozen until `hold` is false")
         if pulses.channel or pulses.at_ms or pulses.amplitude:
             check_columns("pulses", pulses, self._channels, self._window_ms)
@@ -61,23 +61,27 @@ class Dish:
             self.events = (*self.events, event)
             self.scoreboard.add(event, self.window)
             # A late event, sent before the game heard of a hold, counts but leaves the noise alone.
-            if self.window >= self._feedback.hold_until:
-                self._feedback.start(event, self._schedule.condition, self.window)
+            if self.window >= feedback.hold_until:
+                feedback.start(event, self._schedule.condition, self.window)
+        if not pulses.channel:
+            due = self.window in feedback.pulses and not stale
+            return self.give_feedback(now_ms) if due else NO_PULSES
         if stale:
             self.stale_pulses += len(pulses.channel)
             return NO_PULSES
-        if self.window < self._feedback.until or self._schedule.condition == "rest":
+        if self.window < feedback.until or self._schedule.condition == "rest":
             self.replaced_pulses += len(pulses.channel)
             return self.give_feedback(now_ms)
-        return self._send(pulses, now_ms) if pulses.channel else NO_PULSES
+        return self._send(pulses, now_ms)
 
     def give_feedback(self, now_ms: float | None = None, stale: bool = False) -> Pulses:
         """Return this window's feedback, if not yet sent. In real time it waits for no game."""
-        pulses = self._feedback.take(self.window)
+        if (pulses := self._feedback.pulses.pop(self.window, None)) is None:
+            return NO_PULSES
         if stale:
             self.stale_pulses += len(pulses.channel)
             return NO_PULSES
-        return self._send(pulses, now_ms) if pulses.channel else pulses
+        return self._send(pulses, now_ms)
 
     @property
     def in_feedback(self) -> bool:

@@ -100,7 +100,7 @@ class LinkedLoop(Loop):
         self.stopwatch.late_windows += stale or late_ms > settings.window_ms
         if pulses.channel:
             spikes_ms = None if self.dish.in_feedback else self._spikes_ms(message.window - 1)
-            self._deliveries.add(pulses, window, self._delay_ms(moment), spikes_ms)
+            self._deliveries.add(pulses, window, self._delay_ms(moment), moment.lag_ms, spikes_ms)
         return pulses
 
     def give_feedback(self, moment: Moment, stale: bool = False) -> Pulses:
@@ -110,7 +110,7 @@ class LinkedLoop(Loop):
         pulses = self.dish.give_feedback(
             self._limits_ms(moment), stale or moment.into_ms > latest_ms
         )
-        self._deliveries.add(pulses, self.dish.window, self._delay_ms(moment))
+        self._deliveries.add(pulses, self.dish.window, self._delay_ms(moment), moment.lag_ms)
         return pulses
 
     def pulses_due(self) -> Pulses:

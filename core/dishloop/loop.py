@@ -92,8 +92,11 @@ class Loop:
             if on_frame:
                 self.on_frame.insert(0, on_frame)
                 after.callback(self.on_frame.remove, on_frame)
+            # `step`, written out: calling it would add a twentieth to the time of a window.
+            stimulate, step_culture, close = self.stimulate, self.step_culture, self.close_window
             for window in range(start, stop if windows is None else min(start + windows, stop)):
-                game.observe(self.step(game.stimulate(window)))
+                pulses = stimulate(game.stimulate(window))
+                game.observe(close(step_culture(pulses), pulses))
 
     def stimulate(self, message: Stimulate) -> Pulses:
         """Take the game's message for the window that is due, and return the culture's pulses."""
@@ -140,18 +143,8 @@ class Loop:
 
     def record(self, path: Path, saved: bytes | None = None) -> None:
         """Begin a recording, before the first window. `saved` is the culture it starts from."""
-        self._tape = tape = Tape(path, self.document, saved)
-
-        def write(frame: Frame) -> None:
-            try:
-                tape.write(frame)
-            except signals.Stopped as stop:
-                self.close("interrupted", str(stop))
-                raise
-            if self.dish.window == self._stop:
-                self.close()
-
-        self.on_frame.append(write)
+        self._tape = Tape(path, self.document, self.close, saved)
+        self.on_frame.append(self._tape.write)
         atexit.register(self._abandon)
 
     def close(self, state: State = "finished", reason: str = "stopped") -> None:

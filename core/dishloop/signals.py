@@ -13,18 +13,18 @@ class Stopped(BaseException):
     """A signal has come, and the window that was under way is done."""
 
 
-class _Held(threading.local):
+class _State(threading.local):
     holding = False
     caught: signal.Signals | None = None
 
 
-_held = _Held()
+state = _State()
 
 
 def check() -> None:
     """Raise `Stopped` if a signal is being held back."""
-    if _held.caught:
-        raise Stopped(f"stopped by {_held.caught.name}")
+    if state.caught:
+        raise Stopped(f"stopped by {state.caught.name}")
 
 
 @contextmanager
@@ -33,7 +33,7 @@ def held() -> Iterator[None]:
 
     A second one acts at once, so that a culture that hangs can still be stopped.
     """
-    if _held.holding or threading.current_thread() is not threading.main_thread():
+    if state.holding or threading.current_thread() is not threading.main_thread():
         yield
         return
     handlers: dict[signal.Signals, Any] = {}
@@ -43,18 +43,18 @@ def held() -> Iterator[None]:
             signal.signal(*handlers.popitem())
 
     def catch(number: int, _: object) -> None:
-        _held.caught = signal.Signals(number)
+        state.caught = signal.Signals(number)
         restore()
 
     for number in ENDING:
         if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
             handlers[number] = signal.signal(number, catch)
-    _held.holding = True
+    state.holding = True
     try:
         with suppress(Stopped):
             yield
     finally:
         restore()
-        caught, _held.caught, _held.holding = _held.caught, None, False
+        caught, state.caught, state.holding = state.caught, None, False
     if caught:
         signal.raise_signal(caught)

@@ -1,6 +1,7 @@
 """What a game, a device and a viewer may do on their links. Text goes in, and no socket is used."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Protocol
 
 from dishloop.declaration import mismatch
@@ -17,7 +18,8 @@ from dishloop_server.wire import read_declaration, read_device, read_game
 class Handler(Protocol):
     """One link. Making it greets the peer, or raises the `Refusal` that turns it away."""
 
-    def on_text(self, text: str | None) -> None: ...
+    @property
+    def on_text(self) -> Callable[[str | None], None]: ...
 
     def on_close(self) -> None: ...
 
@@ -43,14 +45,12 @@ class SeatedHandler:
         seat.check_free(resume)
         self._session, self._seat, self._peer = session, seat, peer
         self._stepper = session.stepper
+        self.on_text: Callable[[str | None], None] = partial(session.attempt, self._hear)
         if seat.peer:
             seat.peer.discard_unsent()
             seat.peer.turn_away(Refusal("replaced", "a new link has resumed this one"))
             self._vacate(f"the {seat.role} is disconnected")
         session.log.info(f"a {seat.role} connected")
-
-    def on_text(self, text: str | None) -> None:
-        self._session.attempt(self._hear, text)
 
     def on_close(self) -> None:
         if self._seat.peer is self._peer:

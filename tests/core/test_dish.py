@@ -96,3 +96,14 @@ def test_a_culture_gets_exactly_the_delivered_pulses():
     events = {3: "hit", 20: "miss"}
     recordings = [loop.step(Stimulate(n, GAME_PULSE, events.get(n), {"n": n})) for n in range(500)]
     assert heard == [recording.delivered for recording in recordings]
+
+
+@pytest.mark.parametrize(("given_by", "replaced"), [("dish", 810), ("game", 0)])
+def test_a_games_own_pulses_after_an_event_are_counted_or_delivered(given_by, replaced):
+    loop = Loop({"culture": "parked", "feedback": {"given_by": given_by}})
+    events = {0: "hit", 50: "miss"}
+    recordings = [loop.step(Stimulate(n, GAME_PULSE, events.get(n))) for n in range(900)]
+    own = sum(list(each.delivered.at_ms) == [7] for each in recordings)
+    document = loop.document()
+    assert (document.timing.replaced_pulses, own) == (replaced, 900 - replaced)
+    assert (document.metrics.all.hits, document.metrics.all.misses) == (1, 1)

@@ -1,5 +1,6 @@
 import pytest
 
+import dishloop
 from dishloop import DishloopError, Settings
 from dishloop.files import read_table
 from dishloop.presets import PRESETS, RIGS
@@ -56,6 +57,14 @@ def test_phases_set_the_length_unless_it_is_given():
         ({"phases": [{"seconds": 1e-9}]}, "phases.0.seconds"),
         ({"feedback": {"noise_pattern": "frames", "noise_ms": 60_000}}, "10000 pulses"),
         ({"seed": True}, "seed"),
+        ({"window_ms": 1000, "court": {"ball_px_per_s": 2000}}, "more than once in a window"),
+        ({"rig": "cl1", "waveform": {"phase_us": 170}}, "steps of 20"),
+        ({"rig": "cl1", "waveform": {"phase_us": 2500}}, "max_channel_rate_hz of 196"),
+        ({"feedback": {"given_by": "game"}}, "Pong gives none"),
+        (
+            {"condition": "no-feedback", "phases": [{"seconds": 1, "condition": "stimulus"}]},
+            "no-feedback would never run",
+        ),
         ({"court": {"padle_px": 1}}, "court.padle_px: no such setting"),
         ({"culture": "sentinent"}, "choose from"),
     ],
@@ -93,3 +102,25 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path, name, content, named):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(DishloopError, match=named):
         read_table(tmp_path / name)
+
+
+def test_only_what_will_run_is_checked():
+    slow = {"limits": {"max_channel_rate_hz": 20}, "feedback": {"burst_rate_hz": 20}}
+    Settings.parse(slow | {"game": "remote"})
+    Settings.parse({"limits": slow["limits"], "game": "remote", "condition": "silent"})
+    for settings in (slow, slow | {"game": "remote"}):
+        with pytest.raises(DishloopError, match=r"code\.near_rate_hz"):
+            dishloop.run(settings)
+
+
+def test_a_session_is_named_by_the_conditions_that_ran():
+    phases = [{"seconds": 1, "condition": name} for name in ("rest", "silent", "no-feedback")]
+    document = dishloop.run({"culture": "parked", "phases": phases, "seconds": 2})
+    assert (document.conditions, document.settings["condition"]) == (["rest", "silent"], "silent")
+    assert Settings.parse(document.settings).model_dump(mode="json") == document.settings
+
+
+def test_the_fastest_ball_that_is_allowed_has_every_arrival_scored():
+    settings = {"window_ms": 1000, "court": {"ball_px_per_s": 1180}, "condition": "no-feedback"}
+    scores = dishloop.run(settings | {"culture": "parked", "seconds": 60}).metrics.all
+    assert scores.hits + scores.misses == 60

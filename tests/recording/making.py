@@ -55,7 +55,7 @@ def from_a_device(path, **settings):
         frames[n].lost, frames[n].timestamp = True, None
     fields = {
         "timing": Timing(pauses=1, gaps=[Gap(window=50, cause="the game left", seconds=2.0)]),
-        "device": {"name": "rig 2", "timestamp_hz": 1e9},
+        "device": {"name": "rig 2", "timestamp_hz": 1e9, "source": "tissue"},
     }
     phases = [{"seconds": 1}, {"seconds": 5, "condition": "silent", "swap_motor": True}]
     return record(path, frames, fields=fields, culture="device", phases=phases, **settings)

@@ -103,10 +103,10 @@ def test_a_hundred_kills_each_lose_a_second_at_most(tmp_path):
     kill_and_check(tmp_path, 100)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_ctrl_c_and_sigterm_lose_nothing(tmp_path, number):
-    with serve(tmp_path) as server:
-        players = [Player(server), Player(server, clock="realtime")]
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_ctrl_c_sigterm_and_sighup_lose_nothing(tmp_path, number):
+    with serve(tmp_path, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as server:
+        players = [Player(server), Player(server, clock="realtime", culture="intentional")]
         time.sleep(0.3)
         server.process.send_signal(number)
         server.process.wait(30)
@@ -116,6 +116,7 @@ def test_ctrl_c_and_sigterm_lose_nothing(tmp_path, number):
         with open_recording(player.path) as recording:
             assert recording.document.state == "interrupted"
     assert len(list((tmp_path / "sessions").iterdir())) == 2
+    assert (tmp_path / "cultures" / f"{players[1].id}.npz").exists()
 
 
 @pytest.mark.parametrize("settings", [{}, {"clock": "realtime", "window_ms": 200}], ids=str)

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
+import dishloop
 from dishloop.cultures import saving
 from dishloop.recording import open_recording
 from dishloop.recording.csv import write_csv
 from dishloop.recording.nwb import write_nwb
+from dishloop.recording.replay import replay
 from dishloop.recording.report import render_report
 from tests.recording.making import frames_in, sql
 
@@ -60,3 +62,24 @@ def test_the_served_session_has_its_telemetry_and_its_saved_culture():
         assert saving.saved_id(recording.saved_culture) == recording.settings["start_from"]
     assert sum(bool(frame.mind) for frame in frames) == 109
     assert sum(bool(frame.learned) for frame in frames) == 2
+
+
+def test_pulses_that_only_its_document_held_are_in_the_table(tmp_path):
+    path = shutil.copy(DATA / "format_1_device.dishloop", tmp_path)
+    with open_recording(path) as recording:
+        before, end = len(recording.pulses()), recording.document.windows
+    for place, window in (("$.open_window", end), ("$.timing.gaps[0].open_window", 50)):
+        sent = {"window": window, "channel": [15], "at_ms": [2], "amplitude": [75], "events": []}
+        sql(path, "UPDATE document SET json = json_set(json, ?, json(?))", place, json.dumps(sent))
+    with open_recording(path) as recording:
+        pulses = recording.pulses()
+    assert len(pulses) == before + 2
+    assert pulses["window"][pulses["unconfirmed"]].tolist() == [50, end]
+
+
+def test_phases_that_overrode_their_condition_are_named_by_what_ran_and_still_replay(tmp_path):
+    settings = {"culture": "random", "phases": [{"seconds": 5, "condition": "stimulus"}]}
+    dishloop.run(settings, record=tmp_path / "a")
+    sql(tmp_path / "a", "UPDATE settings SET json = json_set(json, '$.condition', 'no-feedback')")
+    assert "<dt>Condition</dt><dd>stimulus</dd>" in render_report(tmp_path / "a")
+    assert replay(tmp_path / "a").identical

@@ -1,11 +1,13 @@
 import json
+from contextlib import closing
 
+import neo
 import numpy as np
 import pynapple
 import pynwb
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from nwbinspector import Importance, inspect_nwbfile
+from nwbinspector import Importance, inspect_nwbfile, load_config
 
 import dishloop
 from dishloop.errors import DishloopError
@@ -15,11 +17,18 @@ from dishloop.recording.nwb import write_nwb
 from tests.recording.making import NANOSECONDS, frame, from_a_device, record, sql
 
 
+def in_neo(file):
+    with closing(neo.NWBIO(str(file))) as io:
+        return [segment for block in io.read_all_blocks() for segment in block.segments]
+
+
 def checked(file):
-    """Put an NWB file through all three tools, and return what pynapple makes of it."""
+    """Put an NWB file through all four tools, and return what pynapple makes of it."""
     assert pynwb.validate(path=file) == []
     floor = Importance.BEST_PRACTICE_VIOLATION
-    assert list(inspect_nwbfile(file, importance_threshold=floor, skip_validate=True)) == []
+    options = {"config": load_config("dandi"), "importance_threshold": floor, "skip_validate": True}
+    assert list(inspect_nwbfile(file, **options)) == []
+    in_neo(file)
     loaded = pynapple.load_file(str(file))
     return loaded.nwb, {key: loaded[key] for key in loaded}
 
@@ -37,10 +46,17 @@ def test_a_simulated_session_arrives_whole_through_many_small_blocks(tmp_path, m
     with open_recording(tmp_path / "a") as recording:
         spikes, pulses, positions = recording.spikes(), recording.pulses(), recording.positions()
     assert len(spikes) > 3000
+    (segment,) = in_neo(tmp_path / "a.nwb")
+    assert (file.units["role"][8], file.units["x_um"][9], file.units["y_um"][9]) == (
+        "sensory",
+        200,
+        200,
+    )
     for channel in range(64):
         ours = spikes["time_s"][spikes["channel"] == channel]
         assert_array_equal(file.units["spike_times"][channel], ours)
         assert len(data["units"][channel]) == len(ours)
+        assert_array_equal(segment.spiketrains[channel].rescale("s").magnitude, ours)
     assert_allclose(data["pulse_channels"].t, pulses["time_s"], atol=1e-9)
     assert_array_equal(data["pulse_channels"].d, pulses["channel"])
     assert_allclose(
@@ -111,3 +127,26 @@ def test_the_download_is_valid(server, tmp_path):
     (tmp_path / "a.nwb").write_bytes(server.client.nwb(id))
     file, data = checked(tmp_path / "a.nwb")
     assert (file.session_id, len(data["wall_clock"])) == (id, 2000)
+
+
+@pytest.mark.parametrize(
+    ("named", "species"),
+    [
+        ("human iPSC", "NCBITaxon_32644"),
+        ("Rat cortex", "NCBITaxon_32644"),
+        (" MACACA  mulatta", "Macaca mulatta"),
+        ("NCBI:txid9544", "NCBITaxon_9544"),
+    ],
+)
+def test_a_species_is_a_known_one_or_unidentified(tmp_path, named, species):
+    file, _ = exported(from_a_device(tmp_path / "a", notes={"species": named}))
+    assert file.subject.species.endswith(species) and named in file.subject.description
+
+
+def test_neo_reads_times_and_currents_in_their_units(tmp_path):
+    pulse = Pulses([9], [0.5], [1.5])
+    frames = [frame(n, delivered=pulse, late_ms=2.0) for n in range(5)]
+    exported(record(tmp_path / "a", frames, rig="cl1"))
+    found = {signal.name: signal for signal in in_neo(tmp_path / "a.nwb")[0].analogsignals}
+    assert_allclose(found["pulse_amplitudes"].rescale("uA").magnitude, 1.5)
+    assert_allclose(found["lateness"].rescale("ms").magnitude, 2)

@@ -3,12 +3,14 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import dishloop
 from dishloop.cultures.controls import RandomCulture
 from dishloop.errors import DishloopError
 from dishloop.recording import RecordingError, open_recording
+from dishloop.recording.nwb import write_nwb
 from dishloop.recording.replay import replay
 from tests.serving import eventually
 
@@ -97,3 +99,34 @@ def test_an_output_that_would_fail_fails_first(tmp_path, monkeypatch, culture, o
     with pytest.raises(DishloopError, match=cause):
         dishloop.run({"culture": culture}, **outputs, progress=lambda *_: pytest.fail("it ran"))
     assert not list(tmp_path.iterdir())
+
+
+def test_no_output_takes_the_place_of_a_recording_or_of_a_users_file(tmp_path):
+    for name in ("pilot", "other"):
+        dishloop.run({"culture": "random", "seconds": 1}, record=tmp_path / name)
+    (tmp_path / "notes").write_text("day 14")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    agent = dishloop.Agent(dishloop.Model(A=[np.eye(2)], B=[np.eye(2)[:, :, None]]))
+    for write, cause in (
+        (lambda: dishloop.run(save_culture=tmp_path / "pilot"), "never overwritten"),
+        (lambda: dishloop.run(save_culture=tmp_path / "notes"), "not a saved culture"),
+        (lambda: write_nwb(tmp_path / "other", tmp_path / "pilot"), "never overwritten"),
+        (lambda: agent.save(tmp_path / "pilot"), "never overwritten"),
+    ):
+        with pytest.raises(DishloopError, match=cause):
+            write()
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("record", [None, "a"])
+def test_ctrl_c_saves_the_culture_and_a_saved_one_may_be_replaced(tmp_path, record):
+    file = tmp_path / "trained.npz"
+    with pytest.raises(KeyboardInterrupt):
+        dishloop.run(
+            record=record and tmp_path / record,
+            save_culture=file,
+            progress=lambda *_: signal.raise_signal(signal.SIGINT),
+        )
+    first = file.read_bytes()
+    dishloop.run({"seconds": 30}, start_from=file, save_culture=file)
+    assert file.read_bytes() != first

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 from websockets.sync.client import connect
 
+from dishloop.cultures import saving
 from dishloop_server.limits import MAX_VIEWERS
 from tests.server.peers import link, session
 from tests.serving import DISHLOOP, eventually, serve
@@ -28,6 +29,21 @@ class Unruly(Quiet):
     def step(self, pulses):
         return Spikes([5000], [1.0])
 
+class Learning(Quiet):
+    steps = 0
+
+    def step(self, pulses):
+        self.steps += 0.5
+        time.sleep(0.5)
+        self.steps += 0.5
+        return Spikes([], [])
+
+    def save(self):
+        return {"steps": self.steps}
+
+    def restore(self, arrays):
+        pass
+
 class Stuck(Quiet):
     def step(self, pulses):
         Path(__file__).with_name("entered").touch()
@@ -43,7 +59,8 @@ def site(tmp_path_factory):
     (folder / "awkward.py").write_text(PLUG_INS)
     (info := folder / "awkward-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: awkward\nVersion: 1\n")
-    names = "\n".join(f"{name} = awkward:{name.title()}" for name in ("broken", "unruly", "stuck"))
+    kinds = ("broken", "unruly", "stuck", "learning")
+    names = "\n".join(f"{name} = awkward:{name.title()}" for name in kinds)
     (info / "entry_points.txt").write_text(f"[dishloop.cultures]\n{names}\n")
     return folder
 
@@ -72,6 +89,31 @@ def test_on_the_command_line_a_broken_culture_is_one_line(site):
     result = subprocess.run(command, env=os.environ | on_path(site), capture_output=True, text=True)
     assert result.stderr.startswith("Error: ZeroDivisionError: on purpose.")
     assert result.stderr.count("\n") == 1
+
+
+def test_faulty_spikes_get_the_servers_error_in_a_run_a_study_and_the_mock(served, site, tmp_path):
+    cause = served.wait_for(served.client.start({"culture": "unruly"}).id, "failed").reason
+    (tmp_path / "study.toml").write_text("seeds = 1\ncontrols = false\nsettings.culture = 'unruly'")
+    with session(served, culture="device", game="hosted") as id:
+        for words in (
+            ["run", "--culture", "unruly"],
+            ["study", "study.toml", "--out", "out"],
+            ["device", "mock", served.client.session_url(id), "--culture", "unruly"],
+        ):
+            options = {"env": os.environ | on_path(site), "cwd": tmp_path, "text": True}
+            result = subprocess.run([*DISHLOOP, *words], capture_output=True, **options)
+            assert result.returncode == 1 and cause in result.stderr, result.stderr
+
+
+def test_a_culture_that_is_stopped_in_mid_step_is_saved_after_that_step(served):
+    id = served.client.start({"culture": "learning", "clock": "lockstep"}).id
+    windows = served.client.stop(id).windows
+    assert saving.unpack(served.client.download_culture(id))[1]["steps"] == windows + 1
+
+
+def test_a_culture_that_never_finishes_a_window_fails_its_session(served):
+    id = served.client.start({"culture": "learning", "wait_s": 0.1}).id
+    assert "did not finish a window" in served.wait_for(id, "failed").reason
 
 
 def test_a_culture_that_hangs_holds_up_only_its_own_session(served, site):

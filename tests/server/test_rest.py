@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import httpx
 import jsonschema
@@ -7,7 +8,7 @@ import pytest
 import dishloop
 from dishloop.errors import DishloopError
 from tests.server.peers import link, session
-from tests.serving import eventually
+from tests.serving import DISHLOOP, eventually
 
 
 @pytest.fixture
@@ -130,3 +131,19 @@ def test_real_messages_fit_the_published_schemas(server, http):
     jsonschema.validate(stimulate, schemas["game_sends"])
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(stimulate | {"window": 0.5}, schemas["game_sends"])
+
+
+def test_erasing_a_session_says_who_started_from_it_and_they_still_run_again(server):
+    def played(settings):
+        return server.wait_for(server.client.start(settings).id, "finished")
+
+    short = {"clock": "lockstep", "seconds": 20}
+    first = played(short)
+    second = played(short | {"start_from": first.id})
+    command = [*DISHLOOP, "sessions", "erase", server.client.session_url(first.id)]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert f"saved culture, which {second.id} started from" in said
+    again = played(second.settings)
+    with server.recording(second.id) as one, server.recording(again.id) as other:
+        assert one.saved_culture == other.saved_culture is not None
+    assert again.curve == second.curve

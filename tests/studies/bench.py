@@ -35,7 +35,7 @@ def wait_until(condition, seconds=120):
 class Bench(ExitStack):
     """A study of the `fragile` plug-in. Every process that it starts is ended on exit."""
 
-    def __init__(self, folder, seeds, **culture):
+    def __init__(self, folder, seeds, hang_s=60, **culture):
         super().__init__()
         self.folder, self.log = folder, folder / "starts.log"
         self.log.touch()
@@ -50,7 +50,7 @@ class Bench(ExitStack):
         self.env = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
         culture |= {"kind": "fragile", "log": str(self.log)}
         settings = {"preset": "paper-easy", "seconds": 30, "culture": culture}
-        self.study = {"seeds": seeds, "settings": settings}
+        self.study = {"seeds": seeds, "hang_s": hang_s, "settings": settings}
         (folder / "study.json").write_text(json.dumps(self.study))
 
     def starts(self):

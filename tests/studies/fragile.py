@@ -1,5 +1,6 @@
-"""A plug-in culture that is slow, fails or kills its process on request, and logs each start."""
+"""A plug-in culture that is slow, fails, hangs or dies on request, and logs each start."""
 
+import ctypes
 import os
 import signal
 import time
@@ -14,6 +15,9 @@ class FragileCulture(RandomCulture):
         pause_s: float = 0
         raises: list[int] = []
         kills: list[int] = []
+        sleeps: list[int] = []
+        spins: list[int] = []
+        holds_the_gil: list[int] = []
 
     def __init__(self, settings, electrodes, rng):
         super().__init__(settings, electrodes, rng)
@@ -27,3 +31,9 @@ class FragileCulture(RandomCulture):
             raise RuntimeError("<b>dried\nout</b>")
         if seed in settings.kills:
             os.kill(os.getpid(), signal.SIGKILL)
+        if seed in settings.sleeps:
+            self.step = lambda _: time.sleep(3600)
+        while seed in settings.spins:
+            pass
+        if seed in settings.holds_the_gil:
+            ctypes.PyDLL(None).sleep(3600)

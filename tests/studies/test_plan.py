@@ -104,3 +104,10 @@ def test_a_bad_file_is_refused_before_anything_is_made(text, cause, tmp_path):
 def test_a_bad_choice_of_workers_is_refused(where, tmp_path):
     with pytest.raises(DishloopError, match="workers"):
         run_study({"seeds": 1}, tmp_path / "out", **where)
+
+
+def test_varying_a_condition_that_every_phase_overrides_is_refused():
+    phases = [{"seconds": 1, "condition": name} for name in ("stimulus", "silent")]
+    vary = {"condition": ["stimulus", "silent"]}
+    with pytest.raises(DishloopError, match="changes nothing"):
+        plan({"seeds": 1, "settings": {"phases": phases}, "vary": vary})

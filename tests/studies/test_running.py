@@ -144,3 +144,53 @@ def test_ctrl_c_while_the_workers_start_is_one_line(tmp_path):
         os.killpg(study.pid, signal.SIGINT)
         result = finish(study)
         assert (result.returncode, result.stderr.count("\n")) == (130, 1), result.stderr
+
+
+@pytest.mark.parametrize("gil", [[], pytest.param([4], marks=VERIFY)])
+def test_a_session_that_hangs_fails_alone(tmp_path, gil):
+    with Bench(tmp_path, 6, hang_s=2, sleeps=[1], spins=[2], holds_the_gil=gil) as bench:
+        assert bench.run("--workers", "1").returncode == 1
+    errors = [row["error"] for row in read_rows(tmp_path / "out" / "sessions.csv")]
+    assert [seed for seed, error in enumerate(errors) if error] == [1, 2, *gil]
+    assert errors[1] == errors[2] == "its culture hung: no window was done in hang_s, 2 s"
+
+
+def test_rows_of_a_plug_in_that_has_been_edited_are_never_reused(tmp_path):
+    with Bench(tmp_path, 1) as bench:
+        plug_in, helper = tmp_path / "site" / "fragile.py", tmp_path / "site" / "helper.py"
+        plug_in.write_text(f"{plug_in.read_text()}\nfrom helper import GAIN\n")
+        helper.write_text("GAIN = 1\n")
+        assert bench.run("--workers", "1").returncode == 0
+        for file in (plug_in, helper):
+            code = file.read_text()
+            file.write_text(f"{code}GAIN = 20\n")
+            assert "or of a plug-in's code" in bench.run().stderr
+            file.write_text(code)
+        assert "0 run, 3 already done" in bench.run().stdout
+
+
+OLD_SCHEDULER = """
+import asyncio, distributed
+
+class Old(distributed.Scheduler):
+    def identity(self):  # As in Dask 2025.1, before it took any argument.
+        return super().identity()
+
+    def versions(self, *_):
+        return {"packages": {"distributed": "2025.1.0"}}
+
+async def main():
+    async with Old(host="127.0.0.1", dashboard_address="127.0.0.1:0") as scheduler:
+        scheduler.handlers["versions"] = scheduler.versions
+        print(scheduler.address, flush=True)
+        await scheduler.finished()
+
+asyncio.run(main())
+"""
+
+
+def test_a_scheduler_of_another_version_is_named_as_that(tmp_path):
+    with Bench(tmp_path, 1) as bench, pytest.raises(DishloopError, match=r"runs Dask 2025\.1\.0"):
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        scheduler = bench.spawn([sys.executable, "-c", OLD_SCHEDULER], tmp_path, **streams)
+        run_study(TINY, tmp_path / "out", scheduler=scheduler.stdout.readline().strip())

@@ -4,10 +4,12 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.server.peers import link
 from tests.viewer.driving import (
     MARKUP,
     expect_no_markup,
     expect_state,
+    play_from_the_start,
     press,
     record,
     see_the_ball_move,
@@ -166,3 +168,49 @@ def test_the_list_turns_pages(page, lab):
     press(page, "Erase")
     press(page, "Erase for good")
     expect(page.locator("tbody tr")).to_have_count(20)
+
+
+def test_a_session_that_was_stopped_early_says_so_everywhere(page, lab):
+    document = watch(page, lab, seconds=600, game="remote", clock="lockstep")
+    with link(lab, document.id, "loop") as game:
+        for window in range(16_200):
+            game.stimulate(window)
+            if window % 500 == 499 or window == 16_199:
+                game.until(lambda recording, window=window: recording["window"] == window)
+        lab.client.stop(document.id)
+    expect_state(page, "stopped early")
+    expect(page.locator(".notice")).to_contain_text("late scores cover 0:12 of 7:30")
+    expect(page.locator(".time")).to_have_text("2:42 / 2:42 of 10:00")
+    page.goto(lab.url)
+    expect(page.locator(".state")).to_have_text("stopped early")
+
+
+def test_a_session_and_its_twin_are_named_by_the_conditions_that_ran(page, lab):
+    phases = [{"seconds": 1, "condition": name} for name in ("rest", "stimulus")]
+    page.goto(f"{lab.url}/?session={record(lab, phases=phases, seconds=2).id}")
+    press(page, "Compare")
+    page.get_by_label("Second session").select_option(label="twin: no-feedback")
+    press(page, "Show both")
+    titles = ["random · rest then stimulus", "random · rest then no-feedback"]
+    expect(page.locator(".session h1")).to_have_text(titles)
+
+
+def test_erasing_says_first_who_started_from_the_culture(page, lab):
+    first = record(lab, culture="intentional", seconds=1)
+    record(lab, culture="intentional", seconds=1, start_from=first.id)
+    page.goto(f"{lab.url}/?session={first.id}")
+    press(page, "Erase")
+    expect(page.get_by_role("dialog")).to_contain_text("started from that culture: 1")
+
+
+def test_a_replay_whose_frames_come_in_parts_plays_to_its_end(page, lab):
+    document = lab.client.start({"game": "remote", "clock": "lockstep", "seconds": 15})
+    with link(lab, document.id, "loop") as game:
+        for window in range(1500):
+            game.step(window, scene={"n": window, "filler": "x" * 15_000})
+    lab.wait_for(document.id, "finished")
+    page.goto(f"{lab.url}/?session={document.id}")
+    expect(page.locator(".scene")).to_contain_text("1499")
+    page.get_by_label("Replay speed").select_option("30")
+    play_from_the_start(page)
+    expect(page.locator(".scene")).to_contain_text("1499")

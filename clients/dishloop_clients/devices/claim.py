@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import filelock
 import platformdirs
@@ -14,6 +15,10 @@ from dishloop_clients.devices.rig import Rig
 WAIT_S = 5
 
 
+def folder() -> Path:
+    return platformdirs.user_cache_path("dishloop", appauthor=False) / "rigs"
+
+
 @contextmanager
 def claimed(rig: Rig) -> Iterator[None]:
     """Hold a lock on real hardware. It goes with the process, however that ends."""
@@ -22,9 +27,8 @@ def claimed(rig: Rig) -> Iterator[None]:
         yield
         return
     name = declared.serial or declared.name or type(rig).__qualname__
-    folder = platformdirs.user_cache_path("dishloop", appauthor=False) / "rigs"
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / hashlib.sha256(name.encode()).hexdigest()[:32])
+    folder().mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder() / hashlib.sha256(name.encode()).hexdigest()[:32])
     try:
         held = lock.acquire(WAIT_S)
     except filelock.Timeout:

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from dishloop.mea.pulses import Pulse, from_rows
-from dishloop.messages import NO_PULSES, Event, FeedbackKind, Pulses
+from dishloop.messages import Event, FeedbackKind, Pulses
 from dishloop.schema import Group
 
 Condition = Literal["stimulus", "silent", "no-feedback", "rest"]
@@ -58,7 +58,8 @@ class Feedback:
         self._sensory = sensory
         self._window_ms = window_ms
         self._rng = rng
-        self._pulses: dict[int, Pulses] = {}
+        self.pulses: dict[int, Pulses] = {}
+        """What is still to be given, by window."""
         self._kind: FeedbackKind = "rest"
         self._start = self._rest_from = 0
         self.until = 0
@@ -69,18 +70,21 @@ class Feedback:
     def start(self, event: Event, condition: Condition, window: int) -> None:
         """Begin what `condition` gives for `event`, in place of any burst under way."""
         settings = self._settings
-        self._pulses = {}
+        self.pulses = {}
         self._start = self._rest_from = self.until = window
         if condition == "stimulus" and settings.given_by == "game":
             return
         if event == "hit" and condition == "stimulus":
-            self._kind, self._pulses = "burst", dict(self._burst)
+            self._kind, self.pulses = "burst", _from(window, self._burst)
             self._rest_from = self.until = window + windows_in(settings.burst_ms, self._window_ms)
         elif event == "miss" and condition != "no-feedback":
             noise_end = window + windows_in(settings.noise_ms, self._window_ms)
             self.hold_until = self.until = noise_end + windows_in(settings.rest_ms, self._window_ms)
             if condition == "stimulus":
-                self._kind, self._pulses = "noise", self._by_window(self._draw_noise())
+                self._kind, self.pulses = (
+                    "noise",
+                    _from(window, self._by_window(self._draw_noise())),
+                )
                 self._rest_from = noise_end
 
     def holds(self, window: int) -> bool:
@@ -89,15 +93,11 @@ class Feedback:
 
     def mute(self) -> None:
         """Turn what remains of the episode into rest."""
-        self._pulses, self._rest_from = {}, 0
+        self.pulses, self._rest_from = {}, 0
 
     def kind(self, window: int) -> FeedbackKind:
         """Name the feedback in a window of the episode."""
         return self._kind if window < self._rest_from else "rest"
-
-    def take(self, window: int) -> Pulses:
-        """Hand over a window's pulses, once."""
-        return self._pulses.pop(window - self._start, NO_PULSES)
 
     @cached_property
     def _burst(self) -> dict[int, Pulses]:
@@ -134,3 +134,7 @@ class Feedback:
                 (channel, max(0.0, time_ms - window * self._window_ms), amplitude)
             )
         return {window: from_rows(inside) for window, inside in windows.items()}
+
+
+def _from(first: int, by_window: dict[int, Pulses]) -> dict[int, Pulses]:
+    return {first + window: pulses for window, pulses in by_window.items()}

@@ -35,10 +35,10 @@ def check_columns(name: str, events: Pulses | Spikes, channels: int, window_ms: 
     """Refuse columns of unequal length, unknown channels, and times outside the window."""
     count = len(events.channel)
     amplitude = events.amplitude if isinstance(events, Pulses) else None
-    for column, values in (("at_ms", events.at_ms), ("amplitude", amplitude)):
-        if values is not None and len(values) != count:
-            problem = f"{name}.{column} has {len(values)} values, but {name}.channel has {count}"
-            raise Refusal("bad_message", problem)
+    if len(events.at_ms) != count:
+        raise _unequal(name, "at_ms", len(events.at_ms), count)
+    if amplitude is not None and len(amplitude) != count:
+        raise _unequal(name, "amplitude", len(amplitude), count)
     for channel in events.channel:
         if not 0 <= channel < channels:
             raise Refusal("bad_message", f"{name}.channel {channel} is not in 0 to {channels - 1}")
@@ -46,3 +46,8 @@ def check_columns(name: str, events: Pulses | Spikes, channels: int, window_ms: 
         if not 0 <= at_ms < window_ms:
             problem = f"{name}.at_ms {at_ms} is outside the window: 0 <= at_ms < {window_ms:g}"
             raise Refusal("bad_message", problem)
+
+
+def _unequal(name: str, column: str, length: int, count: int) -> Refusal:
+    problem = f"{name}.{column} has {length} values, but {name}.channel has {count}"
+    return Refusal("bad_message", problem)

@@ -31,7 +31,7 @@ SELECT document.json, settings.json,
 FROM document, settings
 """
 CHUNK_AT = "SELECT * FROM chunks WHERE first_window <= ? ORDER BY first_window DESC LIMIT 1"
-BLOCK_BYTES = 2**20
+BLOCK_BYTES = UNPACK_BYTES = 2**20
 FRAMES = msgspec.json.Decoder(Frame)
 
 Progress = Callable[[int, int], object] | None
@@ -42,7 +42,7 @@ def _unpack(packed: bytes) -> Iterator[list[bytes]]:
     """Go through a chunk's lines, without holding them all."""
     unpacker, rest = zlib.decompressobj(), b""
     while not unpacker.eof:
-        if not (text := unpacker.decompress(packed, BLOCK_BYTES)) and not unpacker.eof:
+        if not (text := unpacker.decompress(packed, UNPACK_BYTES)) and not unpacker.eof:
             raise zlib.error("a chunk is cut short")
         packed = unpacker.unconsumed_tail
         *lines, rest = (rest + text).split(b"\n")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dishloop import signals
-from dishloop.document import Document
+from dishloop.document import Document, State
 from dishloop.messages import Frame
 from dishloop.recording.outputs import check_writable
 from dishloop.recording.writer import Recorder
@@ -15,26 +15,47 @@ FLUSH_WINDOWS = 2000
 
 
 class Tape:
-    """Gives frames to a recorder, and flushes it in time. `describe` gives the document."""
+    """Gives a session's frames to a recorder, and flushes it in time."""
 
-    def __init__(self, path: Path, describe: Callable[[], Document], saved: bytes | None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        describe: Callable[[], Document],
+        end: Callable[[State, str], None],
+        saved: bytes | None,
+    ) -> None:
+        """`describe` gives the session's document, and `end` ends it, which closes the tape."""
         check_writable(path)
-        self._describe = describe
-        self._recorder = Recorder(path, describe(), saved)
+        self._describe, self._end = describe, end
+        self._recorder = Recorder(path, first := describe(), saved)
+        self._last_window, self._flush_at_window = first.total_windows - 1, 0
         self._flush_at_s = time.monotonic() + FLUSH_S
 
     def write(self, frame: Frame) -> None:
         """Take a frame. Raises `signals.Stopped` after that, if a signal is being held back."""
-        recorder = self._recorder
-        crowded = recorder.write(frame)
+        if (
+            self._recorder.write(frame)
+            or frame.window >= self._flush_at_window
+            or time.monotonic() > self._flush_at_s
+            or signals.state.caught
+        ):
+            self._flush_at_window = min(frame.window + FLUSH_WINDOWS, self._last_window)
+            try:
+                self._keep_up()
+            except signals.Stopped as stop:
+                self._end("interrupted", str(stop))
+                raise
+            if frame.window == self._last_window:
+                self._end("finished", "finished")
+
+    def _keep_up(self) -> None:
+        self.flush()
         signals.check()
-        if crowded or frame.window % FLUSH_WINDOWS == 0 or time.monotonic() > self._flush_at_s:
-            self.flush()
-            # With no clock to keep, waiting for the disk bounds both memory and what a kill loses.
-            while recorder.behind:
-                signals.check()
-                time.sleep(0.001)
-            self._check()
+        # With no clock to keep, waiting for the disk bounds both memory and what a kill loses.
+        while self._recorder.behind:
+            time.sleep(0.001)
+            signals.check()
+        self._check()
 
     def flush(self) -> None:
         self._recorder.flush(self._describe())

@@ -65,13 +65,15 @@ class Recorder:
         self.path = Path(path)
         self.error: str | None = None
         """Why a write failed. What was written before is kept, and later frames are dropped."""
+        self.behind = False
+        """Whether so much waits for the disk that a session that can wait for it should."""
         self._frames: list[Frame] = []
         self._batches: deque[Batch] = deque()
         self._spikes = self._handed = self._written = 0
         self._settings: dict[str, Any] | None = None
         self._document = ""
         self._queued = self._closed = self._broken = False
-        self._lock = threading.Lock()
+        self._lock, self._measuring = threading.Lock(), threading.Lock()
         self._on_device = document.settings["culture"]["kind"] == "device"
         first = self._encode(document)
         self._file = LiveFile(self.path, first.document, first.settings or "", saved)
@@ -87,19 +89,17 @@ class Recorder:
         """Frames flushed but not yet written."""
         return 0 if self.error else self._handed - self._written
 
-    @property
-    def behind(self) -> bool:
-        """Whether so much waits for the disk that a session that can wait for it should."""
-        unwritten = self._handed - self._written
-        crowded = unwritten > MAX_UNWRITTEN_FRAMES or len(self._batches) > MAX_UNWRITTEN_BATCHES
-        return crowded and not self.error
-
     def flush(self, document: Document) -> None:
         """Hand the frames so far, and the document after them, to a writer. It never waits."""
         self._hand_over(document)
         if self._batches and not (self._queued or self._broken):
             self._queued = True
             _writers(self._on_device).submit(self._write_soon)
+
+    def _measure_backlog(self) -> None:
+        with self._measuring:
+            crowded = len(self._batches) > MAX_UNWRITTEN_BATCHES and not self.error
+            self.behind = crowded or self.backlog > MAX_UNWRITTEN_FRAMES
 
     def close(self, document: Document) -> None:
         """Write all that is left, and wait until it is on the disk. Then see `error`."""
@@ -146,6 +146,7 @@ class Recorder:
                     self._batches.append(batch)
         self._frames.clear()
         self._spikes = 0
+        self._measure_backlog()
 
     def _write_soon(self) -> None:
         with self._lock:
@@ -170,6 +171,7 @@ class Recorder:
                 # A later chunk might fit where this one did not, and would leave a hole.
                 self._broken = True
                 self._fail(error)
+            self._measure_backlog()
         return True
 
     def _commit(self, batches: list[Batch]) -> bool:

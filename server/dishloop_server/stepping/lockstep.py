@@ -19,9 +19,10 @@ class Lockstep(Stepper):
 
     def advance(self) -> None:
         loop, hosted, inbox = self._loop, self._hosted, self.inbox
-        slice_end = self._now() + SLICE_S
+        slice_end = 0.0
         while loop.state == "running" and not self.in_flight and (hosted or inbox.first):
             now = self._now()
+            slice_end = slice_end or now + SLICE_S
             if self._recorder.behind:
                 return self._advance_in(DISK_WAIT_S)
             if not self._clock.next_at <= now < slice_end:

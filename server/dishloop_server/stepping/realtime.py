@@ -94,6 +94,8 @@ class OnDevice(RealTime):
         self._clock = DeviceClock(settings.window_ms / 1000, settings.max_late_ms / 1000)
         self._stall_ms = max(STALL_S * 1000, settings.max_late_ms)
         self._opened = -1
+        self._stale_through = -1
+        """The game's messages up to this window answer spikes from before a pause."""
         self._after_pause = False
         """Windows that the next recording skips fell in the pause, and are not the session's."""
         self._behind = False
@@ -102,6 +104,11 @@ class OnDevice(RealTime):
     def device_joined(self, window: int, greeted_at: float) -> None:
         self._loop.miss_reports()
         self._clock.join(window, greeted_at, self._now())
+        self._stale_through = self._dish.window or -1
+
+    def game_joined(self) -> int:
+        self._stale_through = -1
+        return super().game_joined()
 
     def resume(self, first: bool) -> None:
         if not first:
@@ -131,7 +138,7 @@ class OnDevice(RealTime):
     def _answer(self, message: Stimulate, stale: bool, over: bool = False) -> None:
         """A window that is `over` was skipped, so even its feedback is stale."""
         moment = self._clock.moment(self._now())
-        pulses = self._loop.answer(message, moment, stale)
+        pulses = self._loop.answer(message, moment, stale or message.window <= self._stale_through)
         if self._dish.in_feedback and not pulses.channel:
             pulses = self._loop.give_feedback(moment, over)
         if pulses.channel or self._hosted or not self._dish.in_feedback:
@@ -157,6 +164,7 @@ class OnDevice(RealTime):
         elif running and previous_at is not None and not (skipped or after_pause):
             loop.stopwatch.device_intervals_ms.add((now - previous_at) * 1000)
         if not running:
+            self._stale_through = self._dish.window or -1
             return loop.note_while_paused(report)
         self._note_lateness(self._clock.moment(now).into_ms)
         for window in range(report.window - skipped, report.window):

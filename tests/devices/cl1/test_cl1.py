@@ -1,6 +1,7 @@
 """The CL1 driver and the data source, against cl-sdk's simulator."""
 
 import json
+import math
 import os
 import re
 import statistics
@@ -13,6 +14,7 @@ import pytest
 from dishloop.config import Settings
 from dishloop.errors import DishloopError
 from dishloop.loop import make_culture
+from dishloop.mea.safety import Guard
 from dishloop.messages import NO_PULSES, Pulses
 from dishloop.presets import RIGS
 from dishloop_clients.devices import Window, check_rig
@@ -141,7 +143,9 @@ def test_the_driver_closes_the_loop_against_our_source(server, reflex):
     court = {"paddle_px": 20, "paddle_px_per_s": 300}
     id, url = start(server, rig="cl1", condition="no-feedback", seconds=10, court=court, seed=4)
     with running("device", "cl1", url, "--max-late-ms", 10_000, "--json", env=reflex) as driver:
-        tally = json.loads(finish(driver, 500))
+        output, warnings = driver.communicate(timeout=500)
+    tally = json.loads(output)
+    assert "is the simulator" in warnings and server.client.get(id).source == "simulation"
     seen = [frame for frame in frames(server, id) if not frame.lost]
     balls, paddles = zip(*((f.scene["ball"][1], f.scene["paddle"]) for f in seen), strict=True)
     assert statistics.correlation(balls, paddles) > 0.7
@@ -217,3 +221,21 @@ def test_the_profile_keeps_to_what_the_sdk_accepts():
     for phase_us, current in ((longest_us + 20, strongest), (20, strongest + 0.01), (30, 1)):
         with pytest.raises(ValueError):
             cl.StimDesign(phase_us, -current, phase_us, current)
+
+
+def test_every_pulse_and_rate_that_we_accept_the_sdk_accepts():
+    cl, at_the_limit = import_sdk(), 0
+    for phase_us in range(20, 3000, 10):
+        given = {"rig": "cl1", "game": "remote", "condition": "silent", "culture": "device"}
+        try:
+            settings = Settings.parse(given | {"waveform": {"phase_us": phase_us}})
+        except DishloopError:
+            assert phase_us % 20 or 2 * phase_us + 80 > 5000
+            continue
+        guard, limit = Guard(settings.array, settings.limits, settings.waveform), 3000 / phase_us
+        near = (math.nextafter(limit, 0), limit, math.nextafter(limit, 9), round(limit, 2), 3)
+        for current in (current for current in near if not guard.amplitude_fault(current)):
+            design = cl.StimDesign(phase_us, -current, phase_us, current)
+            assert design.duration_us + 80 <= 1e6 / settings.limits.max_channel_rate_hz
+            at_the_limit += current == limit
+    assert at_the_limit > 60
