@@ -3,7 +3,7 @@ PYTHON_CL1 ?= python3.12
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --constraint constraints.txt
 PINS := pyproject.toml constraints.txt
-LOWEST_TOOLS := hypothesis jsonschema psutil pytest pytest-timeout pytest-xdist schemathesis
+LOWEST_TOOLS := hypothesis jsonschema psutil pytest pytest-timeout pytest-xdist
 BENCHMARKS := engine session wire capacity interfaces device_latency viewer soak study
 
 .PHONY: demo install test lint test-cl1 test-lowest test-install verify bench
@@ -28,7 +28,8 @@ test-cl1: .venv-cl1/has-cl1
 	.venv-cl1/bin/pytest -m "cl_sdk and not verify" tests/devices/cl1
 
 # The server's tests, on the lowest versions that pyproject.toml allows.
-test-lowest: .venv-lowest/has-lowest
+test-lowest: .venv-lowest/has-lowest install
+	ln -sf ../../$(BIN)/schemathesis .venv-lowest/bin/  # It needs newer libraries than we do.
 	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile tests/server tests/studies/test_results.py
 
 # Installs a wheel and a git URL into new environments, with each interpreter in PYTHONS.

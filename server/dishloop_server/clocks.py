@@ -64,27 +64,22 @@ class DeviceClock:
 
     def __init__(self, window_s: float, max_late_s: float) -> None:
         self._window_s, self._quiet_s = window_s, window_s + max(max_late_s, STALL_S)
-        self._stall = (-math.inf, -math.inf)
         self.join(0, 0, 0)
 
-    def join(self, window: int, greeted_at: float, now: float) -> None:
-        """Follow a device that has declared itself, and counts from `window`."""
+    def join(self, window: int, greeted_at: float, declared_at: float) -> None:
+        """Follow a device that counts from `window`, and began to when it declared itself."""
         self.window = window
         """The device's number for the window under way. It counts on through a pause."""
         self.reported_at: float | None = None
         self._earliest = greeted_at - window * self._window_s
-        self._origin, self._lag_s = now - window * self._window_s, 0.0
+        self._origin, self._lag_s = declared_at - window * self._window_s, 0.0
         self._origin_known = False
         self._run_from = (-math.inf, window)
         self._run_reports, self._run_origin = 0, math.inf
-        if now - self._stall[1] < STALL_S:
-            # The declaration may have waited out that stall.
-            self._origin = max(greeted_at, self._stall[0]) - window * self._window_s
-            self._origin_known = True
 
-    def stalled(self, since: float, now: float) -> None:
-        """Note that nothing was read for a while, so that the next report may be an old one."""
-        self._stall, self._origin_known = (since, now), True
+    def stalled(self) -> None:
+        """Note that nothing was read for a while, so that even a first report may be an old one."""
+        self._origin_known = True
 
     def check(self, window: int, now: float, may_skip_any: bool = False) -> None:
         """Refuse a window that is past, or that cannot have ended yet."""

@@ -1,5 +1,6 @@
 """What a game, a device and a viewer may do on their links. Text goes in, and no socket is used."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Protocol
@@ -13,6 +14,10 @@ from dishloop_server.peer import Peer
 from dishloop_server.seat import Seat, new_key
 from dishloop_server.session import Session
 from dishloop_server.wire import read_declaration, read_device, read_game
+
+# A device's clock starts with its declaration, so a stall that holds one up must be seen, however
+# short. The event loop may run two timers between the end of a stall and its next message.
+TICK_S, TICKS_KEPT = 0.001, 3
 
 
 class Handler(Protocol):
@@ -106,12 +111,21 @@ class DeviceHandler(SeatedHandler):
         self._greeted_at = session.timers.now()
         self._key = seat.resume_key if seat.has_key(resume) else new_key()
         peer.send(hello(session.document().settings, self._window, self._key, for_device=True))
-        late = mismatch(f"a device must declare itself within {DECLARE_WITHIN_S} s")
-        self._deadline = session.timers.call_later(DECLARE_WITHIN_S, self._turn_away, late)
+        self._awake_at: deque[float] = deque(maxlen=TICKS_KEPT)
+        self._tick()
         self._vacate("a device has connected, and has not yet declared itself")
 
+    def _tick(self) -> None:
+        """Wait for the declaration, and note the times at which one could have been read."""
+        timers = self._session.timers
+        self._awake_at.append(now := timers.now())
+        if now - self._greeted_at > DECLARE_WITHIN_S:
+            self._turn_away(mismatch(f"a device must declare itself within {DECLARE_WITHIN_S} s"))
+        else:
+            self._timer = timers.call_later(TICK_S, self._tick)
+
     def on_close(self) -> None:
-        self._deadline.cancel()
+        self._timer.cancel()
         if self._peer in self._seat.undeclared:
             self._leave("a device left without declaring itself")
         super().on_close()
@@ -139,11 +153,13 @@ class DeviceHandler(SeatedHandler):
             rig = self._unclaimed_rig(declaration)
         except Refusal as refusal:
             return self._turn_away(refusal)
-        self._deadline.cancel()
+        self._timer.cancel()
         seat.undeclared.discard(self._peer)
         session.loop.admit(declaration)
         session.rig, seat.peer, seat.resume_key = rig, self._peer, self._key
-        self._stepper.device_joined(self._window, self._greeted_at)
+        since = self._awake_at[0]
+        stalled = session.timers.now() - since > 2 * TICKS_KEPT * TICK_S
+        self._stepper.device_joined(self._window, self._greeted_at, since if stalled else None)
         return self._mark_present()
 
     def _declare_again(self, declaration: Declaration) -> None:
@@ -167,6 +183,7 @@ class DeviceHandler(SeatedHandler):
         return rig
 
     def _turn_away(self, refusal: Refusal) -> None:
+        self._timer.cancel()
         self._session.log.warning(f"a device was refused: {refusal}")
         self._peer.turn_away(refusal)
         self._leave(f"a device was refused: {refusal}")

@@ -48,7 +48,9 @@ class World:
 
     def call_later(self, delay_s, action, *arguments):
         timer = Timer(action, arguments)
-        heapq.heappush(self._timers, (self.now() + delay_s, next(self._order), timer))
+        heapq.heappush(
+            self._timers, (self.now() + max(delay_s - 1e-9, 1e-6), next(self._order), timer)
+        )
         return timer
 
     def run(self, ms, timers_first=True):

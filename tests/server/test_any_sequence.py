@@ -230,3 +230,23 @@ def test_nothing_is_undeclared_over_a_limit_stale_repeated_or_unrecorded(example
     )
     # The checks mean something only if all of this happened.
     assert Lab.seen["pulses"] > 50 * examples and min(Lab.seen.values()) > 0, Lab.seen
+
+
+@pytest.mark.parametrize("stall_ms", [40, 120, 2500])
+@pytest.mark.parametrize("timers_first", [True, False])
+def test_nothing_is_stale_after_a_stall_that_held_up_the_declaration(stall_ms, timers_first):
+    lab = Lab()
+    lab.begin(clock="realtime", game="remote", own=RIG, lag_ms=0, reports=True, at_once=False)
+    lab.a_game_connects(resumes=False, ms=0)
+    lab.the_device_connects(after_ms=30, resumes=False, ms=20)
+    lab.the_server_stalls(stall_ms, 500, timers_first)
+    assert len(lab.device.received) > 25
+    lab.teardown()
+
+
+def test_a_device_that_never_declares_itself_is_turned_away(tmp_path):
+    world = World(tmp_path / "a")
+    device = Device(world, RIG, after_ms=10**6, lag_ms=0, reports=True)
+    world.run(120_010)
+    assert device.link.gone and "within 120 s" in world.session.document().reason
+    world.end()

@@ -29,7 +29,7 @@ def lateness_ms(arrivals_s, lag_ms=0, clock=None):
     """Report a window at each time, and say how late the clock finds each one."""
     if clock is None:
         clock = DeviceClock(0.01, 0.025)
-        clock.join(0, greeted_at=0, now=0)
+        clock.join(0, greeted_at=0, declared_at=0)
     found = []
     for now in arrivals_s:
         clock.check(clock.window, now)
@@ -69,14 +69,14 @@ def test_a_rigs_own_lag_is_not_lateness(stated_ms):
 
 def test_a_first_report_that_waited_out_a_stall_is_late():
     clock = DeviceClock(0.01, 0.025)
-    clock.stalled(since=0, now=2)
-    clock.join(0, greeted_at=0, now=2)
+    clock.join(0, greeted_at=0, declared_at=0)
+    clock.stalled()
     assert lateness_ms([2, 2], None, clock) == pytest.approx([1990, 1980])
 
 
 def test_a_window_must_have_had_time_to_end():
     clock = DeviceClock(0.01, 0.025)
-    clock.join(70, greeted_at=1, now=1)
+    clock.join(70, greeted_at=1, declared_at=1)
     for window, cause in ((69, "repeat none"), (970, "ends in 9.00 s"), (110, "wall clock")):
         with pytest.raises(Refusal, match=cause):
             clock.check(window, now=1.01)

@@ -71,8 +71,8 @@ class Stepper(ABC):
         self.inbox.clear()
         return self._dish.window + self.in_flight
 
-    def device_joined(self, window: int, greeted_at: float) -> None:
-        """A device has been accepted, whose `hello` named `window`."""
+    def device_joined(self, window: int, greeted_at: float, stalled_at: float | None) -> None:
+        """Take a device whose `hello` named `window`. Its declaration may have met a stall."""
         raise NotImplementedError
 
     def check_recording(self, report: DeviceRecording) -> None:

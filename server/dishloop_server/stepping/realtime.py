@@ -101,9 +101,11 @@ class OnDevice(RealTime):
         self._behind = False
         """The recordings that are coming are old ones, and a gap already says so."""
 
-    def device_joined(self, window: int, greeted_at: float) -> None:
+    def device_joined(self, window: int, greeted_at: float, stalled_at: float | None) -> None:
         self._loop.miss_reports()
-        self._clock.join(window, greeted_at, self._now())
+        self._clock.join(window, greeted_at, stalled_at or self._now())
+        if stalled_at:
+            self._clock.stalled()
         self._stale_through = self._dish.window or -1
 
     def game_joined(self) -> int:
@@ -117,7 +119,7 @@ class OnDevice(RealTime):
 
     def stalled(self, since: float, now: float) -> None:
         super().stalled(since, now)
-        self._clock.stalled(since, now)
+        self._clock.stalled()
         self._behind = True
 
     def advance(self) -> None:
