@@ -1,5 +1,6 @@
 """The `dishloop` command. Each command imports what it needs when it runs, so help is instant."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -52,6 +53,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # An ASCII terminal must not cost a result.
     try:
         app(prog_name="dishloop")
     except DishloopError as error:

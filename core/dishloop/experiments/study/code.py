@@ -10,7 +10,6 @@ from pathlib import Path
 
 from dishloop.cultures import registry
 
-CODE = (".py", ".so", ".pyd")
 
 
 def digest(kind: str) -> str:
@@ -40,8 +39,9 @@ def _places(name: str) -> list[Path]:
 
 
 def _files(name: str) -> list[Path]:
-    found = (file for place in _places(name) for file in (place, *sorted(place.rglob("*"))))
-    return [file for file in found if file.suffix in CODE and file.is_file()]
+    """List a module's file, or all of a package's, since data such as weights count too."""
+    found = (file for place in _places(name) for file in (place, *sorted(place.rglob("[!.]*"))))
+    return [file for file in found if file.is_file() and "__pycache__" not in file.parts]
 
 
 def _is_users_own(name: str) -> bool:
