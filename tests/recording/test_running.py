@@ -69,6 +69,7 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_written(tmp_path):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000)),
     )
     assert "could not be written" in done.stderr
+    assert list(tmp_path.iterdir()) == [tmp_path / "a"]
     assert stored(tmp_path / "a").state == "failed"
     outcome = replay(tmp_path / "a")
     assert outcome.identical and outcome.windows > 2000

@@ -90,6 +90,17 @@ class Lab(RuleBasedStateMachine):
         self.connect(first, after_ms)
         self.world.run(5)
 
+    @precondition(lambda self: self.device)
+    @rule(first=st.sampled_from([RIG, MOCK]), ms=afterwards_ms)
+    def any_device_comes_while_the_device_is_away(self, first, ms):
+        self.device.drop(silently=False)
+        self.world.run(5)
+        stranger = self.connect(first, 0)
+        self.world.run(30)
+        stranger.drop(silently=False)
+        self.world.run(5)
+        self.the_device_connects(0, True, ms)
+
     @precondition(lambda self: self.world.session.game)
     @rule(resumes=st.booleans(), ms=afterwards_ms)
     def a_game_connects(self, resumes, ms):

@@ -6,6 +6,7 @@ the end it leaves that mode, and is one file again.
 """
 
 import errno
+import os
 import sqlite3
 import time
 from contextlib import closing, suppress
@@ -19,6 +20,9 @@ from dishloop.recording.storage import SCHEMA, companions, connect, erase, is_bu
 LOCK_WAIT_S = 0.05
 # A program that holds the write lock for longer is left with a copy of its own.
 LOCKED_S = 2
+# What a commit may add beside its data: part-filled pages, and new ones of the index.
+SPARE_BYTES = 2**15
+SIZE = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
 
 # Every call into SQLite gives up the GIL and then queues for it. The trigger makes a whole
 # transaction one call.
@@ -65,6 +69,8 @@ class LiveFile:
 
     def _open(self) -> None:
         self._database = connect(self._path)
+        # Closing any descriptor of the file would drop SQLite's locks, so this one stays open.
+        self._descriptor = self._path.open("r+b", buffering=0)
         self._database.executescript(f"{APPEND} PRAGMA busy_timeout = {LOCK_WAIT_S * 1000:.0f};")
 
     def append(
@@ -73,6 +79,8 @@ class LiveFile:
         """Commit a chunk and the document after it. Return False if the file is locked for now."""
         row = (first_window, windows, frames, document, settings)
         try:
+            if windows:
+                self._reserve(len(frames) + len(document) + len(settings or ""))
             self._database.execute("INSERT INTO batch VALUES (?, ?, ?, ?, ?)", row)
         except sqlite3.OperationalError as error:
             if not is_busy(error):
@@ -84,6 +92,13 @@ class LiveFile:
             return False
         self._locked_at = None
         return True
+
+    def _reserve(self, data_bytes: int) -> None:
+        """Meet a full disk now. Half-way through a checkpoint, it would tear the file itself."""
+        if hasattr(os, "posix_fallocate"):
+            ((size,),) = self._database.execute(SIZE).fetchall()
+            room = data_bytes + data_bytes // 100 + SPARE_BYTES
+            os.posix_fallocate(self._descriptor.fileno(), size, room)
 
     def checkpoint(self) -> None:
         """Copy what is committed into the file itself, as far as readers allow."""
@@ -119,3 +134,4 @@ class LiveFile:
     def close(self) -> None:
         with suppress(sqlite3.Error):
             self._database.close()
+        self._descriptor.close()

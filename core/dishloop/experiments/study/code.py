@@ -11,7 +11,6 @@ from pathlib import Path
 from dishloop.cultures import registry
 
 
-
 def digest(kind: str) -> str:
     """Hash a plug-in's package, and the user's own modules that it imports. Ours give ""."""
     if kind in registry.BUILT_IN:
