@@ -29,7 +29,20 @@ def validated(device: Declaration) -> Declaration:
         )
     if device.simulated and device.source == "tissue":
         raise mismatch("A rig with tissue on it cannot be `simulated`, which lifts its limits")
-    return replace(device, source=device.source or ("simulation" if device.simulated else "tissue"))
+    return with_source(device)
+
+
+def with_source(device: Declaration) -> Declaration:
+    """Fill in a `source` that was left out. dishloop 0.1's own drivers told it by their names."""
+    name = device.name or ""
+    if device.source:
+        return device
+    if name == "A person at the viewer":
+        return replace(device, source="person")
+    if device.simulated and name.startswith("replay: "):
+        return replace(device, source="replay", file=name.removeprefix("replay: "))
+    simulation = device.simulated or name == "CL1 simulator"
+    return replace(device, source="simulation" if simulation else "tissue")
 
 
 def misfits(device: Declaration, array: Array, limits: Limits, waveform: Waveform) -> Iterator[str]:

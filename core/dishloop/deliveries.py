@@ -5,14 +5,20 @@ of three ways. It is delivered, or the device dropped it, or the report that wou
 never came, and then it is recorded as unconfirmed, because it may have reached tissue.
 """
 
-import math
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
 from dishloop.mea.pulses import Pulse, from_rows, rows
 from dishloop.messages import Pulses
+
+# A device has this long, beyond `max_late_ms`, to report a pulse that it was sent.
+REPORT_WITHIN_MS = 1000
+# A pulse that should fall this near the end of a lost window may yet be reported in the next.
+JITTER_MS = 2
+# The weight of each report in the estimate of how much later than expected pulses go out.
+LEARNING_RATE = 0.1
 
 
 class Sent(NamedTuple):
@@ -22,8 +28,7 @@ class Sent(NamedTuple):
     at_ms: float
     channel: int
     amplitude: float
-    earliest: int = 0
-    """The first window that it can fall in, however wrong the clock's idea of the delay."""
+    sent_in: int = 0
     spikes_ms: float | None = None
     """The time of the spikes that it answers."""
 
@@ -32,31 +37,25 @@ class Deliveries:
     """The pulses that were sent and are in no frame yet."""
 
     def __init__(
-        self, window_ms: float, patience: int, on_answer: Callable[[float], object]
+        self, window_ms: float, max_late_ms: float, on_answer: Callable[[float], object]
     ) -> None:
-        """A device that reports `patience` more windows without a pulse has dropped it.
-
-        `on_answer` is given the ms from spikes to the pulse that answered them.
-        """
-        self._window_ms, self._patience, self._on_answer = window_ms, patience, on_answer
+        """`on_answer` is given the ms from spikes to the pulse that answered them."""
+        self._window_ms, self._max_late_ms, self._on_answer = window_ms, max_late_ms, on_answer
         self._waiting: dict[int, deque[Sent]] = defaultdict(deque)
         self._unconfirmed: list[Sent] = []
+        self._offset_ms: float | None = None
+        """The network's share of the delay, and any lag that the device doesn't state."""
+        self._last_lost = -1
         self.dropped = 0
         """How many pulses the device did not deliver."""
 
     def add(
-        self,
-        pulses: Pulses,
-        window: int,
-        delay_ms: float = 0,
-        lag_ms: float = 0,
-        spikes_ms: float | None = None,
+        self, pulses: Pulses, window: int, delay_ms: float = 0, spikes_ms: float | None = None
     ) -> None:
-        """Note pulses that leave `delay_ms` into `window`, of which `lag_ms` is certain."""
+        """Note pulses that reach the tissue `delay_ms` into `window`, plus their own times."""
         for channel, at_ms, amplitude in rows(pulses):
-            earliest = window + int((at_ms + lag_ms) // self._window_ms)
             later, at_ms = divmod(at_ms + delay_ms, self._window_ms)
-            sent = Sent(window + int(later), at_ms, channel, amplitude, earliest, spikes_ms)
+            sent = Sent(window + int(later), at_ms, channel, amplitude, window, spikes_ms)
             self._waiting[channel].append(sent)
             spikes_ms = None
 
@@ -64,7 +63,7 @@ class Deliveries:
         """Return the pulses that fall in `window`, for a culture that doesn't report its own."""
         due = self._remove(lambda sent: sent.window <= window)
         for sent in due:
-            self._answered(sent, window, sent.at_ms)
+            self._answered(sent, window * self._window_ms + sent.at_ms)
         return from_rows((sent.channel, sent.at_ms, sent.amplitude) for sent in due)
 
     def confirm(self, reported: Pulses, window: int, paused: bool = False) -> list[Pulse]:
@@ -72,29 +71,37 @@ class Deliveries:
 
         What goes out while the session is `paused` has no session time, so it is unconfirmed.
         """
-        unsent = []
-        amplitudes = reported.amplitude or [0.0] * len(reported.channel)
-        for pulse in zip(reported.channel, reported.at_ms, amplitudes, strict=True):
-            channel, at_ms, amplitude = pulse
-            if (sent := self._match(channel, amplitude, window)) is None:
-                unsent.append(pulse)
+        unsent, start_ms = [], window * self._window_ms
+        for channel, at_ms, amplitude in _reported_rows(reported):
+            sent = self._match(channel, amplitude, None if paused else start_ms + at_ms)
+            if sent is None:
+                unsent.append((channel, at_ms, amplitude))
             if paused:
                 self._unconfirmed.append(sent or Sent(window, at_ms, channel, amplitude))
             elif sent:
-                self._answered(sent, window, at_ms)
+                self._answered(sent, start_ms + at_ms)
+                rate = 1 if self._offset_ms is None else LEARNING_RATE
+                error_ms = start_ms + at_ms - self._expected_ms(sent)
+                self._offset_ms = (self._offset_ms or 0) + rate * error_ms
         if not paused:
-            self.dropped += len(self._remove(lambda sent: sent.window + self._patience <= window))
+            self._expire(start_ms)
         return unsent
 
-    def drop(self, dropped: Pulses, window: int) -> None:
+    def drop(self, dropped: Pulses, window: int, paused: bool) -> None:
         """Forget pulses that the device says it did not deliver."""
-        amplitudes = dropped.amplitude or [0.0] * len(dropped.channel)
-        for channel, amplitude in zip(dropped.channel, amplitudes, strict=True):
-            self.dropped += self._match(channel, amplitude, window) is not None
+        for channel, at_ms, amplitude in _reported_rows(dropped):
+            time_ms = None if paused else window * self._window_ms + at_ms
+            self.dropped += self._match(channel, amplitude, time_ms) is not None
 
-    def give_up(self, through: float = math.inf) -> None:
-        """Stop waiting for a report on the pulses that can have gone out `through` a window."""
-        self._unconfirmed += self._remove(lambda sent: sent.earliest <= through)
+    def lose(self, window: int) -> None:
+        """Stop waiting for a report on the pulses of a window that was lost."""
+        self._last_lost = window
+        end_ms = (window + 1) * self._window_ms - (0 if self._offset_ms is None else JITTER_MS)
+        self._give_up(lambda sent: self._expected_ms(sent) < end_ms)
+
+    def lose_all(self) -> None:
+        """Stop waiting for any report, as after a link was lost."""
+        self._give_up(lambda _: True)
 
     def with_unconfirmed(self, delivered: Pulses, window: int) -> tuple[Pulses, list[int]]:
         """Add the unconfirmed pulses of `window` to those delivered, and say which they are."""
@@ -102,9 +109,7 @@ class Deliveries:
         if not due:
             return delivered, []
         self._unconfirmed = [sent for sent in self._unconfirmed if sent.window > window]
-        amplitudes = delivered.amplitude or [0.0] * len(delivered.channel)
-        confirmed = zip(delivered.at_ms, delivered.channel, amplitudes, strict=True)
-        both = [(*pulse, False) for pulse in confirmed]
+        both = [(at_ms, channel, size, False) for channel, at_ms, size in _reported_rows(delivered)]
         both += [(sent.at_ms, sent.channel, sent.amplitude, True) for sent in due]
         at_ms, channel, amplitude, unconfirmed = map(list, zip(*sorted(both), strict=True))
         places = [place for place, is_unconfirmed in enumerate(unconfirmed) if is_unconfirmed]
@@ -112,23 +117,43 @@ class Deliveries:
 
     def remaining(self, window: int) -> list[Pulse]:
         """List what no frame holds yet, with times from the start of `window`."""
+        waiting = map(self._as_expected, chain(*self._waiting.values()))
         return [
             (channel, max(due - window, 0) * self._window_ms + at_ms, amplitude)
-            for due, at_ms, channel, amplitude, *_ in chain(
-                self._unconfirmed, *self._waiting.values()
-            )
+            for due, at_ms, channel, amplitude, *_ in chain(self._unconfirmed, waiting)
         ]
 
-    def _match(self, channel: int, amplitude: float, window: int) -> Sent | None:
-        """Take a channel's oldest pulse of this amplitude, or else its oldest, if that is due."""
-        waiting = self._waiting.get(channel)
-        if not waiting:
+    def _expected_ms(self, sent: Sent) -> float:
+        return sent.window * self._window_ms + sent.at_ms + (self._offset_ms or 0)
+
+    def _as_expected(self, sent: Sent) -> Sent:
+        later, at_ms = divmod(sent.at_ms + max(self._offset_ms or 0, 0), self._window_ms)
+        return sent._replace(window=sent.window + int(later), at_ms=at_ms)
+
+    def _match(self, channel: int, amplitude: float, time_ms: float | None) -> Sent | None:
+        """Take the channel's pulse that is nearest in amplitude, and then in time."""
+        if not (waiting := self._waiting.get(channel)):
             return None
-        sent = next((sent for sent in waiting if sent.amplitude == amplitude), waiting[0])
-        if sent.amplitude != amplitude and sent.window > window:
-            return None
-        waiting.remove(sent)
+        # Until one report has shown how late pulses go out, the first to be sent is the nearest.
+        near_ms = 0 if time_ms is None or self._offset_ms is None else time_ms
+
+        def distance(sent: Sent) -> tuple[float, float]:
+            unlike = abs(sent.amplitude - abs(amplitude)) if amplitude else 0
+            return unlike, abs(self._expected_ms(sent) - near_ms)
+
+        waiting.remove(sent := min(waiting, key=distance))
         return sent
+
+    def _expire(self, now_ms: float) -> None:
+        """A pulse that is never reported was dropped, unless a window has been lost since."""
+        late_ms = now_ms - self._max_late_ms
+        self._give_up(lambda s: s.sent_in <= self._last_lost and self._expected_ms(s) < late_ms)
+        self.dropped += len(
+            self._remove(lambda s: self._expected_ms(s) < late_ms - REPORT_WITHIN_MS)
+        )
+
+    def _give_up(self, condition: Callable[[Sent], bool]) -> None:
+        self._unconfirmed += map(self._as_expected, self._remove(condition))
 
     def _remove(self, condition: Callable[[Sent], bool]) -> list[Sent]:
         """Take each channel's oldest pulses, for as long as they meet a condition."""
@@ -140,6 +165,12 @@ class Deliveries:
                 del self._waiting[channel]
         return removed
 
-    def _answered(self, sent: Sent, window: int, at_ms: float) -> None:
+    def _answered(self, sent: Sent, time_ms: float) -> None:
         if sent.spikes_ms is not None:
-            self._on_answer(window * self._window_ms + at_ms - sent.spikes_ms)
+            self._on_answer(time_ms - sent.spikes_ms)
+
+
+def _reported_rows(pulses: Pulses) -> Iterator[Pulse]:
+    """Go through a device's pulses, with 0 for an amplitude that it left out."""
+    amplitudes = pulses.amplitude or [0.0] * len(pulses.channel)
+    return zip(pulses.channel, pulses.at_ms, amplitudes, strict=True)

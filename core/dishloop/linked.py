@@ -13,7 +13,6 @@ from dishloop.deliveries import Deliveries
 from dishloop.document import Document
 from dishloop.errors import DishloopError, Refusal
 from dishloop.loop import Loop, make_culture
-from dishloop.mea.feedback import windows_in
 from dishloop.mea.pulses import check_columns, from_rows, rows
 from dishloop.mea.safety import ReportGuard
 from dishloop.messages import (
@@ -28,9 +27,6 @@ from dishloop.messages import (
     Stimulate,
 )
 from dishloop.stopwatch import Stopwatch
-
-# A device has this long, beyond `max_late_ms`, to report a pulse that it was sent.
-REPORT_WITHIN_MS = 1000
 
 
 class Moment(NamedTuple):
@@ -62,8 +58,9 @@ class LinkedLoop(Loop):
         self.answered = -1
         """In real time, the last window that the game has sent a message for."""
         self.stopwatch = Stopwatch()
-        patience = windows_in(REPORT_WITHIN_MS + settings.max_late_ms, settings.window_ms)
-        self._deliveries = Deliveries(settings.window_ms, patience, self.stopwatch.answers_ms.add)
+        self._deliveries = Deliveries(
+            settings.window_ms, settings.max_late_ms, self.stopwatch.answers_ms.add
+        )
         self._last_spikes = NO_SPIKES
         self._for_frame: dict[str, Any] = {}
         if settings.on_device or (settings.clock, settings.game) == ("realtime", "remote"):
@@ -100,7 +97,7 @@ class LinkedLoop(Loop):
         self.stopwatch.late_windows += stale or late_ms > settings.window_ms
         if pulses.channel:
             spikes_ms = None if self.dish.in_feedback else self._spikes_ms(message.window - 1)
-            self._deliveries.add(pulses, window, self._delay_ms(moment), moment.lag_ms, spikes_ms)
+            self._deliveries.add(pulses, window, self._delay_ms(moment), spikes_ms)
         return pulses
 
     def give_feedback(self, moment: Moment, stale: bool = False) -> Pulses:
@@ -110,7 +107,7 @@ class LinkedLoop(Loop):
         pulses = self.dish.give_feedback(
             self._limits_ms(moment), stale or moment.into_ms > latest_ms
         )
-        self._deliveries.add(pulses, self.dish.window, self._delay_ms(moment), moment.lag_ms)
+        self._deliveries.add(pulses, self.dish.window, self._delay_ms(moment))
         return pulses
 
     def pulses_due(self) -> Pulses:
@@ -178,9 +175,11 @@ class LinkedLoop(Loop):
         """
         window, deliveries = self.dish.window, self._deliveries
         fault = self._settle(report, paused=False)
-        if not whole or (report.lost and not report.delivered):
-            deliveries.give_up(window)
-        delivered = report.delivered or deliveries.take_due(window)
+        if not whole:
+            deliveries.lose_all()
+        elif report.lost and not report.delivered:
+            deliveries.lose(window)
+        delivered = report.delivered or (NO_PULSES if report.lost else deliveries.take_due(window))
         delivered, unconfirmed = deliveries.with_unconfirmed(delivered, window)
         self._for_frame.update(timestamp=report.timestamp, unconfirmed=unconfirmed or ())
         self.stopwatch.lost_windows += report.lost
@@ -195,12 +194,12 @@ class LinkedLoop(Loop):
 
     def miss_reports(self) -> None:
         """Note that some of a device's windows will never be reported."""
-        self._deliveries.give_up()
+        self._deliveries.lose_all()
 
     def _settle(self, report: DeviceRecording, paused: bool) -> str | None:
         """Match a report to the pulses that were sent, and return any fault in the others."""
         if report.dropped:
-            self._deliveries.drop(report.dropped, self.dish.window)
+            self._deliveries.drop(report.dropped, self.dish.window, paused)
         if not report.delivered:
             return None
         unsent = self._deliveries.confirm(report.delivered, self.dish.window, paused)

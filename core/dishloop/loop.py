@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 from msgspec.structs import asdict
 
 from dishloop import signals
@@ -21,6 +22,7 @@ from dishloop.document import ENDED, Document, OpenWindow, State, new_id, now
 from dishloop.errors import DishloopError, Refusal
 from dishloop.messages import NO_PULSES, Frame, Pulses, Recording, Spikes, Stimulate
 from dishloop.recording.taping import Tape
+from dishloop.recording.writer import ENCODER
 from dishloop.worlds.court import Board
 from dishloop.worlds.pong import Game
 
@@ -68,7 +70,7 @@ class Loop:
         self._stop = self.dish.total_windows
         self._with_culture = NO_PULSES
         self._tape: Tape | None = None
-        self._on_exit = ExitStack()
+        self._copies_messages = bool(record)
         if record:
             self.record(Path(record))
 
@@ -101,6 +103,8 @@ class Loop:
     def stimulate(self, message: Stimulate) -> Pulses:
         """Take the game's message for the window that is due, and return the culture's pulses."""
         dish = self.dish
+        if self._copies_messages:
+            message = _as_sent(message)
         if not message.window == dish.window < self._stop:
             due = f"{dish.window} is due, not {message.window}"
             ended = f"the session ends after {self._stop}"
@@ -162,15 +166,21 @@ class Loop:
         self.close("interrupted", "the program ended before the session did")
 
     def __enter__(self) -> Self:
-        if self._tape:
-            self._on_exit.enter_context(signals.held())
         return self
 
-    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> bool:
-        state = "failed" if isinstance(error, Exception) else "interrupted"
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            return self.close()
         reason = str(error) if isinstance(error, DishloopError | signals.Stopped) else repr(error)
-        self._on_exit.callback(self.close, *((state, reason) if error else ()))
-        return bool(self._on_exit.__exit__(kind, error, traceback))
+        return self.close("failed" if isinstance(error, Exception) else "interrupted", reason)
+
+
+def _as_sent(message: Stimulate) -> Stimulate:
+    """Copy and check a message as a link would: frames keep it, and a game may reuse its lists."""
+    try:
+        return msgspec.json.decode(ENCODER.encode(message), type=Stimulate)
+    except (TypeError, ValueError, RecursionError, msgspec.DecodeError) as error:
+        raise Refusal("bad_message", str(error).replace("`$.", "`")) from None
 
 
 def _as_played(settings: Settings, culture: Culture | None) -> Settings:

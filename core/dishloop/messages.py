@@ -83,8 +83,9 @@ class Recording(Message, tag="recording"):
 class DeviceRecording(Message, tag="recording"):
     """A device's answer. `timestamp` is the window's start on its own clock, in its own unit.
 
-    `lag_ms` is how long after the window's end its spikes were complete, and `lost` says that they
-    are missing. `dropped` holds the pulses that the device was sent and will not deliver.
+    `lag_ms` is how long after the window's end its spikes were complete, and `waited_ms` how long
+    after that this was sent. `lost` says that they are missing. `dropped` holds the pulses that the
+    device was sent and will not deliver.
     """
 
     window: Window
@@ -94,6 +95,7 @@ class DeviceRecording(Message, tag="recording"):
     lag_ms: Annotated[float, Meta(ge=0, le=60_000)] | None = None
     dropped: Pulses | None = None
     lost: bool = False
+    waited_ms: Annotated[float, Meta(ge=0, le=60_000)] = 0
 
 
 class Declaration(Message, tag="device", forbid_unknown_fields=True):

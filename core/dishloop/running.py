@@ -1,7 +1,7 @@
 """Running a whole session in this process."""
 
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,15 +45,13 @@ def run(
         # Both of these would otherwise fail only once the run is over.
         saving.dump(loop.culture, kind)
         _check_place(Path(save_culture), record)
-    if record:
-        loop.record(Path(record), saved)
-    if not save_culture:
-        _play(loop, STRIDE, progress)
-        return loop.document()
-    with signals.held():
-        _play(loop, STRIDE if record else SHORT_STRIDE, progress)
-        with replacing(Path(save_culture)) as draft:
-            draft.write_bytes(saving.dump(loop.culture, kind))
+    with signals.held() if record or save_culture else nullcontext():
+        if record:
+            loop.record(Path(record), saved)
+        _play(loop, SHORT_STRIDE if save_culture and not record else STRIDE, progress)
+        if save_culture:
+            with replacing(Path(save_culture)) as draft:
+                draft.write_bytes(saving.dump(loop.culture, kind))
     return loop.document()
 
 

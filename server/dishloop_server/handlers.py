@@ -159,7 +159,7 @@ class DeviceHandler(SeatedHandler):
         session.rig, seat.peer, seat.resume_key = rig, self._peer, self._key
         since = self._awake_at[0]
         stalled = session.timers.now() - since > 2 * TICKS_KEPT * TICK_S
-        self._stepper.device_joined(self._window, self._greeted_at, since if stalled else None)
+        self._stepper.device_joined(self._window, since if stalled else None)
         return self._mark_present()
 
     def _declare_again(self, declaration: Declaration) -> None:

@@ -8,6 +8,8 @@ import pytest
 from dishloop import DishloopError, Loop, Pulses, Spikes, Stimulate, open_recording
 from dishloop.errors import Refusal
 from dishloop.recording.replay import replay
+from tests.recording.making import frames_in
+from tests.serving import eventually
 
 SETTINGS = {"culture": "intentional", "seconds": 5, "seed": 1}
 
@@ -63,3 +65,16 @@ def test_an_own_culture_is_recorded_by_its_own_name_with_the_pulses_that_it_brok
         assert recording.settings["culture"]["kind"].endswith("test_own_loop.Own")
         assert recording.document.reason.startswith("the culture's spikes.at_ms 20")
         assert recording.pulses()[["channel", "unconfirmed"]].tolist()[1:] == [(9, 0), (10, 1)]
+
+
+def test_a_game_may_reuse_its_objects_and_what_it_has_played_is_stored_while_it_waits(tmp_path):
+    scene, channels = {}, [8]
+    with Loop(SETTINGS, record=tmp_path / "a") as loop:
+        for window in range(5):
+            scene["n"], channels[0] = window, 8 + window
+            loop.step(Stimulate(window, Pulses(channels, [1.0]), scene=scene))
+        with pytest.raises(Refusal, match="scene"):
+            loop.step(Stimulate(5, Pulses([], []), scene=[1, 2]))
+        frames = eventually(lambda: len(found := frames_in(tmp_path / "a")) == 5 and found)
+    stored = [(frame["scene"]["n"], *frame["delivered"]["channel"]) for frame in frames]
+    assert stored == [(n, 8 + n) for n in range(5)]

@@ -261,3 +261,14 @@ def test_a_device_that_never_declares_itself_is_turned_away(tmp_path):
     world.run(120_010)
     assert device.link.gone and "within 120 s" in world.session.document().reason
     world.end()
+
+
+def test_a_rig_that_was_slow_to_open_cannot_skip_that_time(tmp_path):
+    world = World(tmp_path / "a")
+    device = Device(world, RIG, after_ms=10_000, lag_ms=0, reports=True)
+    world.run(10_050)
+    device.jump = 900
+    world.run(100)
+    world.end()
+    timing = world.session.document().timing
+    assert (timing.lost_windows, timing.refused_messages) == (1, 1)

@@ -29,11 +29,11 @@ def lateness_ms(arrivals_s, lag_ms=0, clock=None):
     """Report a window at each time, and say how late the clock finds each one."""
     if clock is None:
         clock = DeviceClock(0.01, 0.025)
-        clock.join(0, greeted_at=0, declared_at=0)
+        clock.join(0, declared_at=0)
     found = []
     for now in arrivals_s:
         clock.check(clock.window, now)
-        clock.close(clock.window, lag_ms, now)
+        clock.close(clock.window, now, lag_ms)
         found.append(clock.moment(now).into_ms)
     return found
 
@@ -42,14 +42,13 @@ def on_time(first, stop, pace=1):
     return [(window + 1) * 0.01 * pace for window in range(first, stop)]
 
 
-@pytest.mark.parametrize("each_s", [0, 0.002])
+@pytest.mark.parametrize("each_s", [0, 0.002, 0.0095])
 def test_every_report_of_a_backlog_is_as_late_as_it_is_however_slowly_it_is_read(each_s):
     arrivals = [max(due, 11 + n * each_s) for n, due in enumerate(on_time(100, 1500))]
     found = lateness_ms([*on_time(0, 100), *arrivals])
     expected = [1000 * (now - due) for now, due in zip(arrivals, on_time(100, 1500), strict=True)]
     assert found[:100] == pytest.approx([0] * 100, abs=1e-6)
-    assert found[100:1000] == pytest.approx(expected[:900], abs=1e-6)
-    assert found[-1] == pytest.approx(0, abs=1e-6)
+    assert found[100:] == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("pace", [0.95, 1.001, 1.05])
@@ -69,16 +68,31 @@ def test_a_rigs_own_lag_is_not_lateness(stated_ms):
 
 def test_a_first_report_that_waited_out_a_stall_is_late():
     clock = DeviceClock(0.01, 0.025)
-    clock.join(0, greeted_at=0, declared_at=0)
+    clock.join(0, declared_at=0)
     clock.stalled()
     assert lateness_ms([2, 2], None, clock) == pytest.approx([1990, 1980])
 
 
 def test_a_window_must_have_had_time_to_end():
     clock = DeviceClock(0.01, 0.025)
-    clock.join(70, greeted_at=1, declared_at=1)
+    clock.join(70, declared_at=1)
     for window, cause in ((69, "repeat none"), (970, "ends in 9.00 s"), (110, "wall clock")):
         with pytest.raises(Refusal, match=cause):
             clock.check(window, now=1.01)
     clock.check(970, now=10.01)
-    assert (clock.close(970, 0, now=10.01), clock.window) == (900, 971)
+    assert (clock.close(970, 10.01, 0), clock.window) == (900, 971)
+
+
+def test_a_driver_that_says_it_falls_behind_is_not_taken_for_a_slow_clock():
+    clock = DeviceClock(0.01, 0.025)
+    for window in range(1000):
+        clock.close(window, now := (window + 1) * 0.0104, 0, waited_ms=(window + 1) * 0.4)
+    assert clock.moment(now).into_ms == pytest.approx(400)
+
+
+def test_a_count_that_has_really_jumped_is_believed_in_a_pause():
+    clock = DeviceClock(0.01, 0.025)
+    for window, paused in ((900, False), (901, False), (950, True)):
+        with pytest.raises(Refusal):
+            clock.check(window, 0.01, paused)
+    clock.check(951, 0.01, paused=True)

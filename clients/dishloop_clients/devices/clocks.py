@@ -47,7 +47,7 @@ class Service(ABC):
         if isinstance(message, End):
             raise Ended(message.reason)
         if isinstance(message, Error):
-            if message.code in ("device_mismatch", "occupied"):
+            if message.code in ("device_mismatch", "occupied", "bad_message"):
                 raise DishloopError(f"The server refused this rig: {message.message}")
             if message.code == "replaced":
                 raise DishloopError("Another driver has taken this one's place")
@@ -181,7 +181,9 @@ class RealTime(Service):
             self._reported_ms.clear()
         start_ms = self._start_ms()
         pulses = self.stimulator.collect(start_ms, self._window_ms)
-        link.send(self._read(Window(self._next, start_ms, self._window_ms, pulses), self._lag_ms))
+        recording = self._read(Window(self._next, start_ms, self._window_ms, pulses), self._lag_ms)
+        recording.waited_ms = round(max(float(self._now_ms - self._due_ms()), 0.0), 3)
+        link.send(recording)
         self._reported_ms.append(self._due_ms())
         while self._reported_ms and self._now_ms - self._reported_ms[0] > self._max_late_ms:
             self._reported_ms.popleft()

@@ -1,23 +1,17 @@
 """Working out what the recordings of dishloop 0.1 left unsaid. The files stay as they are."""
 
+import msgspec
+
+from dishloop.declaration import with_source
 from dishloop.document import Document
 from dishloop.mea.pulses import from_rows
-from dishloop.messages import Frame, Pulses
+from dishloop.messages import Declaration, Frame, Pulses
 
 
 def add_source(document: Document) -> None:
-    """Tell where a device's spikes came from, by the names that its own drivers declared."""
-    if (device := document.device) is None:
-        return
-    name = device.get("name") or ""
-    if name == "A person at the viewer":
-        device["source"] = "person"
-    elif device.get("simulated") and name.startswith("replay: "):
-        device.update(source="replay", file=name.removeprefix("replay: "))
-    elif device.get("simulated") or name == "CL1 simulator":
-        device["source"] = "simulation"
-    else:
-        device["source"] = "tissue"
+    if (device := document.device) is not None:
+        known = with_source(Declaration(device.get("name"), bool(device.get("simulated"))))
+        device.update(msgspec.to_builtins(known))
 
 
 def add_unconfirmed(frames: list[Frame], document: Document) -> None:

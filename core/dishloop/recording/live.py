@@ -87,7 +87,7 @@ class LiveFile:
                 raise
             self._locked_at = self._locked_at or time.monotonic()
             if time.monotonic() - self._locked_at > LOCKED_S:
-                self._move_to_a_copy()
+                self._move_to_a_copy("WAL")
                 self._open()
             return False
         self._locked_at = None
@@ -115,9 +115,9 @@ class LiveFile:
         except sqlite3.OperationalError as error:
             if not is_busy(error):
                 raise
-            self._move_to_a_copy()
+            self._move_to_a_copy("DELETE")
 
-    def _move_to_a_copy(self) -> None:
+    def _move_to_a_copy(self, journal_mode: str) -> None:
         """Put a copy in the file's place. Other programs go on reading the one that they opened.
 
         The copy is the same page for page, so the old log does it no harm while it is still there.
@@ -126,7 +126,7 @@ class LiveFile:
             draft.touch(self._path.stat().st_mode)
             with closing(connect(draft)) as copy:
                 self._database.backup(copy)
-                copy.execute("PRAGMA journal_mode = DELETE")
+                copy.execute(f"PRAGMA journal_mode = {journal_mode}")
         self.close()
         for companion in companions(self._path):
             companion.unlink(missing_ok=True)

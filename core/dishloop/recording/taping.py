@@ -1,5 +1,6 @@
 """Recording a session that runs in this process, and so can wait for the disk."""
 
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,7 @@ FLUSH_WINDOWS = 2000
 
 
 class Tape:
-    """Gives a session's frames to a recorder, and flushes it in time."""
+    """Gives a session's frames to a recorder, and flushes it in time, even while the game waits."""
 
     def __init__(
         self,
@@ -29,16 +30,14 @@ class Tape:
         self._describe, self._end = describe, end
         self._recorder = Recorder(path, first := describe(), saved)
         self._last_window, self._flush_at_window = first.total_windows - 1, 0
-        self._flush_at_s = time.monotonic() + FLUSH_S
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        threading.Thread(target=self._flush_regularly, name="tape", daemon=True).start()
 
     def write(self, frame: Frame) -> None:
         """Take a frame. Raises `signals.Stopped` after that, if a signal is being held back."""
-        if (
-            self._recorder.write(frame)
-            or frame.window >= self._flush_at_window
-            or time.monotonic() > self._flush_at_s
-            or signals.state.caught
-        ):
+        with self._lock:
+            crowded = self._recorder.write(frame)
+        if crowded or frame.window >= self._flush_at_window or signals.state.caught:
             self._flush_at_window = min(frame.window + FLUSH_WINDOWS, self._last_window)
             try:
                 self._keep_up()
@@ -57,12 +56,21 @@ class Tape:
             signals.check()
         self._check()
 
+    def _flush_regularly(self) -> None:
+        while not self._closed.wait(FLUSH_S):
+            self.flush()
+            if self._recorder.error:
+                self._flush_at_window = 0
+
     def flush(self) -> None:
-        self._recorder.flush(self._describe())
-        self._flush_at_s = time.monotonic() + FLUSH_S
+        with self._lock:
+            if not self._closed.is_set():
+                self._recorder.flush(self._describe())
 
     def close(self) -> None:
-        self._recorder.close(self._describe())
+        with self._lock:
+            self._closed.set()
+            self._recorder.close(self._describe())
         self._check()
 
     def _check(self) -> None:

@@ -71,7 +71,7 @@ class Stepper(ABC):
         self.inbox.clear()
         return self._dish.window + self.in_flight
 
-    def device_joined(self, window: int, greeted_at: float, stalled_at: float | None) -> None:
+    def device_joined(self, window: int, stalled_at: float | None) -> None:
         """Take a device whose `hello` named `window`. Its declaration may have met a stall."""
         raise NotImplementedError
 

@@ -44,7 +44,7 @@ class Lockstep(Stepper):
         self._clock.open(self._now(), on_hardware=not self._loop.device.simulated)
         self._device.send(Stimulate(self._dish.window, pulses))
 
-    def device_joined(self, window: int, greeted_at: float, stalled_at: float | None) -> None:
+    def device_joined(self, window: int, stalled_at: float | None) -> None:
         self._must_ask_again = self._link_was_lost = self.in_flight
 
     def resume(self, first: bool) -> None:

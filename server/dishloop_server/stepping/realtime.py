@@ -101,9 +101,9 @@ class OnDevice(RealTime):
         self._behind = False
         """The recordings that are coming are old ones, and a gap already says so."""
 
-    def device_joined(self, window: int, greeted_at: float, stalled_at: float | None) -> None:
+    def device_joined(self, window: int, stalled_at: float | None) -> None:
         self._loop.miss_reports()
-        self._clock.join(window, greeted_at, stalled_at or self._now())
+        self._clock.join(window, stalled_at or self._now())
         if stalled_at:
             self._clock.stalled()
         self._stale_through = self._dish.window or -1
@@ -154,11 +154,11 @@ class OnDevice(RealTime):
     def check_recording(self, report: DeviceRecording) -> None:
         self._loop.check_report(report)
         paused = self._after_pause or self._loop.state != "running"
-        self._clock.check(report.window, self._now(), may_skip_any=paused)
+        self._clock.check(report.window, self._now(), paused)
 
     def on_recording(self, report: DeviceRecording) -> None:
         loop, now, previous_at = self._loop, self._now(), self._clock.reported_at
-        skipped = self._clock.close(report.window, report.lag_ms, now)
+        skipped = self._clock.close(report.window, now, report.lag_ms, report.waited_ms)
         running, after_pause, self._after_pause = loop.state == "running", self._after_pause, False
         if skipped and (after_pause or not running):
             loop.miss_reports()
@@ -180,5 +180,5 @@ class OnDevice(RealTime):
     def _note_lateness(self, late_ms: float) -> None:
         was_behind, self._behind = self._behind, late_ms > self._stall_ms
         if self._behind and not was_behind:
-            cause = "the device's recordings came late"
+            cause = "the device's recordings were read late"
             self._loop.stopwatch.add_stall(self._dish.window, cause, late_ms / 1000)

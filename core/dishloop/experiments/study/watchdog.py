@@ -17,7 +17,7 @@ def watched(work: Callable[[], T], progress: Callable[[], object], hang_s: float
     """Return what `work` does, or None once `progress` has given one value for `hang_s`."""
     results: list[T] = []
     thread = threading.Thread(target=lambda: results.append(work()), daemon=True)
-    # Polls are counted, not the time, so that a process that was suspended has not hung.
+    # Polls are counted, not the time, so that being suspended never fails a session.
     last, still_polls = progress(), 0
     with Path(os.devnull).open("w") as nowhere:
         try:
