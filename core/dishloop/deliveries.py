@@ -7,6 +7,7 @@ never came, and then it is recorded as unconfirmed, because it may have reached 
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ REPORT_WITHIN_MS = 1000
 JITTER_MS = 2
 # The weight of each report in the estimate of how much later than expected pulses go out.
 LEARNING_RATE = 0.1
+MOST_GIVEN_UP = 200
 
 
 class Sent(NamedTuple):
@@ -43,9 +45,11 @@ class Deliveries:
         self._window_ms, self._max_late_ms, self._on_answer = window_ms, max_late_ms, on_answer
         self._waiting: dict[int, deque[Sent]] = defaultdict(deque)
         self._unconfirmed: list[Sent] = []
+        self._given_up: deque[Sent] = deque(maxlen=MOST_GIVEN_UP)
+        """Recent unconfirmed pulses, so that a late report of one isn't taken for another's."""
         self._offset_ms: float | None = None
         """The network's share of the delay, and any lag that the device doesn't state."""
-        self._last_lost = -1
+        self._last_lost = self._last_paused = -1
         self.dropped = 0
         """How many pulses the device did not deliver."""
 
@@ -78,12 +82,14 @@ class Deliveries:
                 unsent.append((channel, at_ms, amplitude))
             if paused:
                 self._unconfirmed.append(sent or Sent(window, at_ms, channel, amplitude))
-            elif sent:
+            elif sent and sent.sent_in > self._last_paused:  # A pause shifts the session's time.
                 self._answered(sent, start_ms + at_ms)
                 rate = 1 if self._offset_ms is None else LEARNING_RATE
                 error_ms = start_ms + at_ms - self._expected_ms(sent)
                 self._offset_ms = (self._offset_ms or 0) + rate * error_ms
-        if not paused:
+        if paused:
+            self._last_paused = window
+        else:
             self._expire(start_ms)
         return unsent
 
@@ -99,16 +105,21 @@ class Deliveries:
         end_ms = (window + 1) * self._window_ms - (0 if self._offset_ms is None else JITTER_MS)
         self._give_up(lambda sent: self._expected_ms(sent) < end_ms)
 
+    def doubt(self, window: int) -> None:
+        """Note that reports were skipped during a pause, so that any pulse may have gone unseen."""
+        self._last_lost = self._last_paused = window
+
     def lose_all(self) -> None:
         """Stop waiting for any report, as after a link was lost."""
         self._give_up(lambda _: True)
+        self._given_up.clear()
 
     def with_unconfirmed(self, delivered: Pulses, window: int) -> tuple[Pulses, list[int]]:
         """Add the unconfirmed pulses of `window` to those delivered, and say which they are."""
-        due = [sent for sent in self._unconfirmed if sent.window <= window]
+        due = [sent for sent in map(self._as_expected, self._unconfirmed) if sent.window <= window]
         if not due:
             return delivered, []
-        self._unconfirmed = [sent for sent in self._unconfirmed if sent.window > window]
+        self._unconfirmed = [s for s in self._unconfirmed if self._as_expected(s).window > window]
         both = [(at_ms, channel, size, False) for channel, at_ms, size in _reported_rows(delivered)]
         both += [(sent.at_ms, sent.channel, sent.amplitude, True) for sent in due]
         at_ms, channel, amplitude, unconfirmed = map(list, zip(*sorted(both), strict=True))
@@ -117,10 +128,10 @@ class Deliveries:
 
     def remaining(self, window: int) -> list[Pulse]:
         """List what no frame holds yet, with times from the start of `window`."""
-        waiting = map(self._as_expected, chain(*self._waiting.values()))
+        left = map(self._as_expected, chain(self._unconfirmed, *self._waiting.values()))
         return [
             (channel, max(due - window, 0) * self._window_ms + at_ms, amplitude)
-            for due, at_ms, channel, amplitude, *_ in chain(self._unconfirmed, waiting)
+            for due, at_ms, channel, amplitude, *_ in left
         ]
 
     def _expected_ms(self, sent: Sent) -> float:
@@ -132,28 +143,34 @@ class Deliveries:
 
     def _match(self, channel: int, amplitude: float, time_ms: float | None) -> Sent | None:
         """Take the channel's pulse that is nearest in amplitude, and then in time."""
-        if not (waiting := self._waiting.get(channel)):
-            return None
-        # Until one report has shown how late pulses go out, the first to be sent is the nearest.
-        near_ms = 0 if time_ms is None or self._offset_ms is None else time_ms
+        waiting = self._waiting.get(channel, ())
+        given_up = [sent for sent in self._given_up if sent.channel == channel]
+        timed = time_ms is not None and self._offset_ms is not None
 
         def distance(sent: Sent) -> tuple[float, float]:
             unlike = abs(sent.amplitude - abs(amplitude)) if amplitude else 0
-            return unlike, abs(self._expected_ms(sent) - near_ms)
+            # With no time to go by, it is the first that was sent and is still awaited.
+            return unlike, abs(self._expected_ms(sent) - (time_ms or 0)) if timed else 0
 
-        waiting.remove(sent := min(waiting, key=distance))
+        sent = min(chain(waiting, given_up), key=distance, default=None)
+        if sent is not None:
+            for kept in (self._waiting[channel], self._given_up, self._unconfirmed):
+                with suppress(ValueError):
+                    kept.remove(sent)
         return sent
 
     def _expire(self, now_ms: float) -> None:
         """A pulse that is never reported was dropped, unless a window has been lost since."""
         late_ms = now_ms - self._max_late_ms
         self._give_up(lambda s: s.sent_in <= self._last_lost and self._expected_ms(s) < late_ms)
-        self.dropped += len(
-            self._remove(lambda s: self._expected_ms(s) < late_ms - REPORT_WITHIN_MS)
-        )
+        old_ms = late_ms - REPORT_WITHIN_MS
+        self.dropped += len(self._remove(lambda sent: self._expected_ms(sent) < old_ms))
+        while self._given_up and self._expected_ms(self._given_up[0]) < old_ms:
+            self._given_up.popleft()
 
     def _give_up(self, condition: Callable[[Sent], bool]) -> None:
-        self._unconfirmed += map(self._as_expected, self._remove(condition))
+        self._unconfirmed += (removed := self._remove(condition))
+        self._given_up += removed
 
     def _remove(self, condition: Callable[[Sent], bool]) -> list[Sent]:
         """Take each channel's oldest pulses, for as long as they meet a condition."""

@@ -192,8 +192,11 @@ class LinkedLoop(Loop):
         """Keep the pulses of a device's window that the session has no place for."""
         _stop_for(self._settle(report, paused=True))
 
-    def miss_reports(self) -> None:
-        """Note that some of a device's windows will never be reported."""
+    def note_skip_in_pause(self) -> None:
+        self._deliveries.doubt(self.dish.window)
+
+    def note_new_link(self) -> None:
+        """In real time, a device's new link never reports what its old one was sent."""
         self._deliveries.lose_all()
 
     def _settle(self, report: DeviceRecording, paused: bool) -> str | None:

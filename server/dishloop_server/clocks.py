@@ -108,7 +108,7 @@ class DeviceClock:
 
     def _follow_drift(self, origin: float, now: float) -> None:
         """Let the origin move later, for a slow clock, but not while a queue is emptying."""
-        if self.reported_at is None or now - self.reported_at > self._quiet_s:
+        if self.is_silent(now):
             self._run = _Run(now)
         run = self._run
         run.reports, run.origin = run.reports + 1, min(run.origin, origin)
@@ -116,6 +116,9 @@ class DeviceClock:
             if run.origin >= run.previous_origin - CATCHING_UP_S:
                 self._origin = self._earliest = run.origin
             self._run = _Run(now, run.origin)
+
+    def is_silent(self, now: float) -> bool:
+        return self.reported_at is None or now - self.reported_at > self._quiet_s
 
     def moment(self, now: float) -> Moment:
         opened_at = self._origin + self.window * self._window_s + self._lag_s

@@ -198,7 +198,9 @@ class Lab(RuleBasedStateMachine):
     def check_none_is_stale(self, device):
         latest_ms = MAX_LATE_MS + 2 * TRIP_MS + 0.01
         for arrival_ms, window, _, _, amplitude in device.received:
-            assert arrival_ms - device.opened_ms(window) <= latest_ms
+            # A link's first window answers no recording of its own, so it is never late for one.
+            if window > device.hello["window"]:
+                assert arrival_ms - device.opened_ms(window) <= latest_ms
             if complete_ms := self.world.complete_at.get((amplitude - 1) / STEP):
                 assert arrival_ms - complete_ms <= latest_ms
 

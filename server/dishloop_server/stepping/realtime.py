@@ -102,7 +102,7 @@ class OnDevice(RealTime):
         """The recordings that are coming are old ones, and a gap already says so."""
 
     def device_joined(self, window: int, stalled_at: float | None) -> None:
-        self._loop.miss_reports()
+        self._loop.note_new_link()
         self._clock.join(window, stalled_at or self._now())
         if stalled_at:
             self._clock.stalled()
@@ -113,7 +113,7 @@ class OnDevice(RealTime):
         return super().game_joined()
 
     def resume(self, first: bool) -> None:
-        if not first:
+        if not first and self._clock.is_silent(self._now()):
             self._after_pause = self._behind = True
         super().resume(first)
 
@@ -161,7 +161,7 @@ class OnDevice(RealTime):
         skipped = self._clock.close(report.window, now, report.lag_ms, report.waited_ms)
         running, after_pause, self._after_pause = loop.state == "running", self._after_pause, False
         if skipped and (after_pause or not running):
-            loop.miss_reports()
+            loop.note_skip_in_pause()
             skipped = 0
         elif running and previous_at is not None and not (skipped or after_pause):
             loop.stopwatch.device_intervals_ms.add((now - previous_at) * 1000)
