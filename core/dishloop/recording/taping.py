@@ -35,8 +35,7 @@ class Tape:
 
     def write(self, frame: Frame) -> None:
         """Take a frame. Raises `signals.Stopped` after that, if a signal is being held back."""
-        with self._lock:
-            crowded = self._recorder.write(frame)
+        crowded = self._recorder.write(frame)
         if crowded or frame.window >= self._flush_at_window or signals.state.caught:
             self._flush_at_window = min(frame.window + FLUSH_WINDOWS, self._last_window)
             try:

@@ -75,7 +75,7 @@ class Recorder:
         self._queued = self._closed = self._broken = False
         self._lock, self._measuring = threading.Lock(), threading.Lock()
         self._on_device = document.settings["culture"]["kind"] == "device"
-        first = self._encode(document)
+        first = self._encode(document, [])
         self._file = LiveFile(self.path, first.document, first.settings or "", saved)
 
     def write(self, frame: Frame) -> bool:
@@ -124,27 +124,28 @@ class Recorder:
         failed = ENCODER.encode(stored | {"state": "failed", "reason": self.error}).decode()
         self._file.append(self._written, 0, b"", failed, None)
 
-    def _encode(self, document: Document) -> Batch:
+    def _encode(self, document: Document, frames: list[Frame]) -> Batch:
         settings = None
         if document.settings != self._settings:
             self._settings = dict(document.settings)
             settings = ENCODER.encode(self._settings).decode()
         self._document = document.model_dump_json(exclude={"settings"})
-        lines = ENCODER.encode_lines(self._frames)
-        return Batch(len(self._frames), lines, self._document, settings)
+        lines = ENCODER.encode_lines(frames)
+        return Batch(len(frames), lines, self._document, settings)
 
     def _hand_over(self, document: Document) -> None:
+        frames = self._frames[:]  # Another thread may `write` meanwhile.
         if not (self.error or self._closed):
             before = self._document
             try:
-                batch = self._encode(document)
+                batch = self._encode(document, frames)
             except (TypeError, ValueError, RecursionError) as error:
                 self._fail(error)
             else:
                 if batch.windows or batch.settings or batch.document != before:
                     self._handed += batch.windows
                     self._batches.append(batch)
-        self._frames.clear()
+        del self._frames[: len(frames)]
         self._spikes = 0
         self._measure_backlog()
 
