@@ -90,7 +90,6 @@ class Loop:
         with ExitStack() as after:
             if self._tape:
                 after.enter_context(signals.held())
-                after.callback(self._tape.flush)
             if on_frame:
                 self.on_frame.insert(0, on_frame)
                 after.callback(self.on_frame.remove, on_frame)

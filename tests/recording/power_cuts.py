@@ -71,9 +71,10 @@ def main(path, synchronous):
 
     live.APPEND = live.APPEND.replace("synchronous = FULL", f"synchronous = {synchronous}")
     loop = dishloop.Loop({"culture": "random", "seconds": 30, "seed": 1}, record=path)
-    game, recorder = make_pong(loop.settings), loop._tape._recorder
+    game, tape = make_pong(loop.settings), loop._tape
     for _ in range(10):
-        eventually(lambda: not recorder.backlog)
+        tape.flush()
+        eventually(lambda: not tape._recorder.backlog)
         log.append(("stored", None, loop.dish.window))
         loop.play(game, 300)
     log.append(("stored", None, loop.dish.window))
