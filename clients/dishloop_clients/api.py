@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import httpx
 
-from dishloop.document import Document
 from dishloop.errors import DishloopError
+from dishloop.session.document import Document
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 

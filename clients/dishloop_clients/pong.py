@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from dishloop.config import GameSettings
-from dishloop.document import Document
+from dishloop.session.document import Document
 from dishloop.worlds.pong import make_pong
 from dishloop_clients.api import Client
 from dishloop_clients.game import GameLink, LinkLost

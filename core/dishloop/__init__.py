@@ -7,6 +7,8 @@ Numba.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from dishloop._support.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from dishloop.config import Settings
     from dishloop.errors import DishloopError
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
     from dishloop.recording import open_recording
     from dishloop.running import run
 
-__version__ = "0.2.0"
 __all__ = [
     "Agent",
     "DishloopError",

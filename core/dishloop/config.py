@@ -8,18 +8,18 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from dishloop._support.schema import SettingsGroup, merge
 from dishloop.cultures.registry import fill_in
-from dishloop.declaration import waveform_misfits
 from dishloop.errors import DishloopError
 from dishloop.mea.array import Array
 from dishloop.mea.codes import CodeSettings
+from dishloop.mea.declaration import waveform_misfits
 from dishloop.mea.decoding import DecoderSettings
 from dishloop.mea.feedback import Condition, FeedbackSettings, windows_in
 from dishloop.mea.safety import Guard, Limits, Waveform
 from dishloop.messages import Clock
-from dishloop.phases import Schedule, conditions, spans
-from dishloop.presets import PRESETS, RIGS, STIMULATORS, Preset, Rig
-from dishloop.schema import Group, merge
+from dishloop.presets import PRESETS, RIGS, STIMULATORS, Preset, RigName
+from dishloop.session.phases import Schedule, conditions, spans
 from dishloop.worlds.court import Board, Court
 
 MAX_SECONDS = 7 * 24 * 3600
@@ -45,7 +45,7 @@ class Train(NamedTuple):
     duration_ms: float
 
 
-class Phase(Group):
+class Phase(SettingsGroup):
     """A stretch of a session."""
 
     seconds: float = Field(ge=0.001, le=MAX_SECONDS)
@@ -55,7 +55,7 @@ class Phase(Group):
     """Pong reads the two motor regions the other way round."""
 
 
-class Notes(Group):
+class Notes(SettingsGroup):
     """What the lab knows about the culture. It is recorded and exported, and changes nothing."""
 
     cell_line: Label | None = None
@@ -67,12 +67,12 @@ class Notes(Group):
     comment: Annotated[str, Field(max_length=10_000)] | None = None
 
 
-class GameSettings(Group):
+class GameSettings(SettingsGroup):
     """The settings that a game needs."""
 
     preset: Preset = "dishbrain"
     """The protocol whose defaults fill in the rest."""
-    rig: Rig = "generic"
+    rig: RigName = "generic"
     """The rig whose layout, limits and amplitudes fill in the rest."""
     condition: Condition = "stimulus"
     """What a hit and a miss bring, in every phase that names no condition of its own."""

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from dishloop.config import Settings
-from dishloop.document import Document, State, Timing
 from dishloop.errors import Refusal
 from dishloop.mea.feedback import Feedback
 from dishloop.mea.pulses import check_columns, in_order
 from dishloop.mea.safety import Guard
 from dishloop.messages import NO_PULSES, Event, Frame, Json, Pulses, Recording, Spikes, Stimulate
-from dishloop.metrics import Scoreboard
+from dishloop.session.document import Document, State, Timing
+from dishloop.session.metrics import Scoreboard
 
 
 class Dish:

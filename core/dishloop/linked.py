@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from dishloop.config import Settings
-from dishloop.declaration import misfits, mismatch, validated
-from dishloop.deliveries import Deliveries
-from dishloop.document import Document
 from dishloop.errors import DishloopError, Refusal
 from dishloop.loop import Loop, make_culture
+from dishloop.mea.declaration import misfits, mismatch, validated
+from dishloop.mea.deliveries import Deliveries
 from dishloop.mea.pulses import check_columns, from_rows, rows
 from dishloop.mea.safety import ReportGuard
 from dishloop.messages import (
@@ -26,7 +25,8 @@ from dishloop.messages import (
     Spikes,
     Stimulate,
 )
-from dishloop.stopwatch import Stopwatch
+from dishloop.session.document import Document
+from dishloop.session.stopwatch import Stopwatch
 
 
 class Moment(NamedTuple):

@@ -12,17 +12,17 @@ from typing import Any, Self
 import msgspec
 from msgspec.structs import asdict
 
-from dishloop import signals
+from dishloop._support import signals
+from dishloop._support.encoding import ENCODER
 from dishloop.config import Settings
 from dishloop.cultures import registry, saving
 from dishloop.cultures.base import Culture, Electrodes
 from dishloop.cultures.stepping import Telemetry, checked_step
 from dishloop.dish import Dish
-from dishloop.document import ENDED, Document, OpenWindow, State, new_id, now
 from dishloop.errors import DishloopError, Refusal
 from dishloop.messages import NO_PULSES, Frame, Pulses, Recording, Spikes, Stimulate
-from dishloop.recording.taping import Tape
-from dishloop.recording.writer import ENCODER
+from dishloop.session.document import ENDED, Document, OpenWindow, State, new_id, now
+from dishloop.storage.taping import Tape
 from dishloop.worlds.court import Board
 from dishloop.worlds.pong import Game
 

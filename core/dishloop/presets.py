@@ -5,7 +5,7 @@ from typing import Any, Literal
 from dishloop.messages import Declaration
 
 Preset = Literal["dishbrain", "paper-easy", "paper-hard"]
-Rig = Literal["generic", "maxone", "cl1"]
+RigName = Literal["generic", "maxone", "cl1"]
 
 
 def _paper(columns: int, rows: int) -> dict[str, Any]:

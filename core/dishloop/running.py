@@ -5,14 +5,14 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from dishloop import signals
+from dishloop._support import signals
+from dishloop._support.outputs import check_writable, replacing
+from dishloop._support.progress import Progress
 from dishloop.config import Settings
 from dishloop.cultures import saving
-from dishloop.document import Document
 from dishloop.errors import DishloopError
 from dishloop.loop import Loop, make_culture
-from dishloop.recording.outputs import check_writable, replacing
-from dishloop.recording.reader import Progress
+from dishloop.session.document import Document
 from dishloop.worlds.pong import make_pong
 
 STRIDE = 2000

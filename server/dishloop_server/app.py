@@ -13,15 +13,15 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dishloop import __version__
+from dishloop._support.schema import field_path
 from dishloop.cultures import saving
 from dishloop.errors import DishloopError, MissingExtra
-from dishloop.schema import field_path
 from dishloop_server import links, rest
 from dishloop_server.access import Gate, Keys
 from dishloop_server.limits import MAX_BODY_BYTES
 from dishloop_server.logs import log
 from dishloop_server.monitoring import make_registry
-from dishloop_server.store import Store
+from dishloop_server.store import SessionStore
 
 VIEWER = Path(__file__).with_name("viewer")
 PAGE_HEADERS = {
@@ -94,7 +94,7 @@ async def _disk_trouble(_: Request, error: OSError) -> Response:
     return _problem(507, f"The server's data folder failed: {error.strerror or error}")
 
 
-def make_app(store: Store, token: str | None) -> FastAPI:
+def make_app(store: SessionStore, token: str | None) -> FastAPI:
     app = FastAPI(
         title="dishloop",
         version=__version__,

@@ -3,9 +3,9 @@
 from collections import deque
 from itertools import islice
 
-from dishloop.document import Document
 from dishloop.errors import Refusal
 from dishloop.messages import End, Frame, Json, Update
+from dishloop.session.document import Document
 from dishloop_server.limits import MAX_VIEWERS
 from dishloop_server.peer import Peer
 from dishloop_server.wire import encode

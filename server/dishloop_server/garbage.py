@@ -8,7 +8,7 @@ import asyncio
 import gc
 from time import monotonic
 
-from dishloop_server.store import Store
+from dishloop_server.store import SessionStore
 
 YOUNG_EVERY_S = 0.02
 FULL_EVERY_S = 10
@@ -16,7 +16,7 @@ FULL_EVERY_S = 10
 LONGEST_WAIT_S, MOST_ENDED = 3600, 100
 
 
-async def collect_garbage(store: Store) -> None:
+async def collect_garbage(store: SessionStore) -> None:
     gc.collect()
     gc.freeze()
     gc.disable()

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Protocol
 
-from dishloop.declaration import mismatch
-from dishloop.document import ENDED
 from dishloop.errors import Refusal
+from dishloop.mea.declaration import mismatch
 from dishloop.messages import PROTOCOL, Declaration, Hello, Json
+from dishloop.session.document import ENDED
 from dishloop_server.limits import DECLARE_WITHIN_S, MAX_UNDECLARED_DEVICES
 from dishloop_server.peer import Peer
 from dishloop_server.seat import Seat, new_key

@@ -2,13 +2,13 @@
 
 from fastapi import APIRouter, WebSocket
 
-from dishloop.document import ENDED
 from dishloop.errors import Refusal
 from dishloop.messages import End, Update
+from dishloop.session.document import ENDED
 from dishloop_server.errors import NotFound
 from dishloop_server.handlers import DeviceHandler, GameHandler, Handler, ViewerHandler, hello
 from dishloop_server.peer import Peer
-from dishloop_server.store import Store
+from dishloop_server.store import SessionStore
 
 router = APIRouter(prefix="/v1/sessions/{id}")
 
@@ -34,7 +34,7 @@ async def link(socket: WebSocket, id: str, name: str, resume: str | None = None)
 
 
 async def _greet(
-    store: Store, id: str, name: str, peer: Peer, resume: str | None
+    store: SessionStore, id: str, name: str, peer: Peer, resume: str | None
 ) -> Handler | None:
     """Return the link's handler, or tell the peer that the session is over."""
     session = store.live.get(id)

@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from dishloop_server.store import Store, counts
+from dishloop_server.store import SessionStore, counts
 
 COUNTERS = {
     "windows": "Windows completed",
@@ -19,7 +19,7 @@ COUNTERS = {
 
 
 class SessionCollector(Collector):
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: SessionStore) -> None:
         self._store = store
 
     def collect(self) -> Iterator[Metric]:
@@ -38,7 +38,7 @@ class SessionCollector(Collector):
             yield CounterMetricFamily(f"dishloop_{name}", meaning, totals[name])
 
 
-def make_registry(store: Store) -> CollectorRegistry:
+def make_registry(store: SessionStore) -> CollectorRegistry:
     registry = CollectorRegistry()
     registry.register(SessionCollector(store))
     ProcessCollector(registry=registry)

@@ -21,7 +21,7 @@ from dishloop_server.garbage import collect_garbage
 from dishloop_server.limits import MAX_MESSAGE_BYTES, PING_EVERY_S, PING_TIMEOUT_S, READ_WITHIN_S
 from dishloop_server.logs import log_to_stderr
 from dishloop_server.rest.schemas import get_options
-from dishloop_server.store import Store
+from dishloop_server.store import SessionStore
 
 # A thread that writes or reads a recording hands the interpreter back to the loop this soon.
 THREAD_TURN_S = 0.0005
@@ -83,7 +83,11 @@ def uvicorn_options() -> dict[str, Any]:
 
 class Server(uvicorn.Server):
     def __init__(
-        self, store: Store, token: str | None, on_ready: Callable[[], Awaitable[None]], **tls: Any
+        self,
+        store: SessionStore,
+        token: str | None,
+        on_ready: Callable[[], Awaitable[None]],
+        **tls: Any,
     ) -> None:
         super().__init__(uvicorn.Config(make_app(store, token), **uvicorn_options(), **tls))
         self._store, self._on_ready = store, on_ready

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from dishloop.config import Settings
-from dishloop.document import ENDED, State
 from dishloop.errors import DishloopError
 from dishloop.linked import LinkedLoop
 from dishloop.messages import End, Frame
 from dishloop.recording import Recorder
+from dishloop.session.document import ENDED, State
 from dishloop_server.audience import Audience
 from dishloop_server.clocks import STALL_S
 from dishloop_server.logs import log

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from dishloop._support.files import drafting
 from dishloop.cultures import saving
-from dishloop.files import drafting
 from dishloop_server.errors import NotFound
 
 

@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 from dishloop.config import Settings
 from dishloop.cultures import saving
 from dishloop.cultures.base import Savable
-from dishloop.document import ENDED, Document
 from dishloop.errors import DishloopError
 from dishloop.linked import LinkedLoop
 from dishloop.recording import SUFFIX, Recorder, erase, open_recording, relabel
+from dishloop.session.document import ENDED, Document
 from dishloop_server.errors import Busy, Conflict, NotFound
 from dishloop_server.limits import LAST_STEP_WITHIN_S, MAX_SESSIONS
 from dishloop_server.logs import log
@@ -40,7 +40,7 @@ def read_saved_culture(path: Path) -> bytes | None:
         return recording.saved_culture
 
 
-class Store:
+class SessionStore:
     def __init__(self, folder: Path) -> None:
         """Claim `folder` for this process. The lock goes with the process, however it ends."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -4,8 +4,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from dishloop.declaration import mismatch
 from dishloop.errors import Refusal
+from dishloop.mea.declaration import mismatch
 from dishloop.messages import Declaration, DeviceRecording, Message, Stimulate
 from dishloop_server.limits import MAX_MESSAGE_BYTES, MAX_SCENE_BYTES, MAX_SCENE_DEPTH
 

@@ -5,7 +5,7 @@ import statistics
 
 import pytest
 
-from dishloop.deliveries import Deliveries
+from dishloop.mea.deliveries import Deliveries
 from dishloop.messages import NO_PULSES, Pulses
 
 LAG_WINDOWS = 4

@@ -5,7 +5,7 @@ from dishloop import Loop, Pulses, Recording, Spikes
 from dishloop.mea.codes import CodeSettings, PlaceRateCode
 from dishloop.mea.decoding import DecoderSettings, MotorDecoder
 from dishloop.messages import NO_PULSES, NO_SPIKES
-from dishloop.metrics import Scoreboard
+from dishloop.session.metrics import Scoreboard
 from dishloop.worlds.pong import make_pong
 
 

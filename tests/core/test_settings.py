@@ -2,7 +2,7 @@ import pytest
 
 import dishloop
 from dishloop import DishloopError, Settings
-from dishloop.files import read_table
+from dishloop._support.files import read_table
 from dishloop.presets import PRESETS, RIGS
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from statistics import fmean
 
 import dishloop
-from dishloop.schema import merge
+from dishloop._support.schema import merge
 from tests.cultures import games
 
 SEEDS = 32

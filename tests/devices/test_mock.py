@@ -190,7 +190,7 @@ def test_a_driver_runs_without_numba_fastapi_or_matplotlib(server):
     program = f"""
 import sys
 import dishloop_clients.devices.cl1, dishloop_clients.devices.loading
-import dishloop_clients.devices.replay
+import dishloop_clients.devices.spike_file_rig
 from dishloop_clients.cli import app
 app(["device", "mock", "{url}", "--culture", "random"], standalone_mode=False)
 print("loaded:", [name for name in ("numba", "fastapi", "matplotlib") if name in sys.modules])

@@ -10,7 +10,7 @@ from dishloop.errors import DishloopError
 from dishloop.messages import NO_PULSES
 from dishloop_clients.devices import Window, drive
 from dishloop_clients.devices.agreement import agree
-from dishloop_clients.devices.replay import ReplayRig
+from dishloop_clients.devices.spike_file_rig import SpikeFileRig
 from dishloop_clients.devices.spike_files import SpikeTrains, read_spikes
 from tests.devices.rigs import finish, frames, hello, running, start
 
@@ -29,7 +29,7 @@ def read(tmp_path, content, **options):
 
 
 def played(trains, windows, **options):
-    rig = ReplayRig(trains, **options)
+    rig = SpikeFileRig(trains, **options)
     rig.open(agree(HELLO, rig.declaration))
     return [
         (number, channel, at_ms)
@@ -100,7 +100,7 @@ def test_a_recording_can_start_late_and_loop(tmp_path):
     assert played(trains, 4, from_s=0.1) == [(0, 2, 1), (1, 3, 5)]
     assert played(trains, 4, from_s=0.1, loop=True) == [(0, 2, 1), (1, 3, 5), (2, 2, 1), (3, 3, 5)]
     with pytest.raises(DishloopError, match="--from-s"):
-        ReplayRig(trains, from_s=1)
+        SpikeFileRig(trains, from_s=1)
 
 
 @pytest.mark.parametrize("labels", [("A1", "A2", "B1"), ("9", "64", "100")])
@@ -155,7 +155,7 @@ def test_spikes_keep_their_times_through_a_session_its_export_and_another(server
         finish(replay)
     (tmp_path / "a.nwb").write_bytes(server.client.nwb(first))
     second, url = start(server, clock="lockstep", seconds=0.05)
-    drive(ReplayRig(read_spikes(tmp_path / "a.nwb")), url)
+    drive(SpikeFileRig(read_spikes(tmp_path / "a.nwb")), url)
     for id in (first, second):
         assert [
             (frame.window, *spike)

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dishloop.archives import read_arrays
+from dishloop._support.archives import read_arrays
 from dishloop.inference import (
     Agent,
     Induction,

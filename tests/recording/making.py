@@ -9,9 +9,9 @@ import msgspec
 
 from dishloop.config import Settings
 from dishloop.dish import Dish
-from dishloop.document import Gap, Timing
 from dishloop.messages import NO_PULSES, NO_SPIKES, Frame, Pulses, Spikes
 from dishloop.recording import Recorder, open_recording
+from dishloop.session.document import Gap, Timing
 
 NANOSECONDS = 1_800_000_000_000_000_001
 

@@ -67,7 +67,7 @@ def main(path, synchronous):
         DELETE,
         lambda _, name, __: log.append(("delete", Path(name.decode()).name)),
     )
-    from dishloop.recording import live
+    from dishloop.storage import live
 
     live.APPEND = live.APPEND.replace("synchronous = FULL", f"synchronous = {synchronous}")
     loop = dishloop.Loop({"culture": "random", "seconds": 30, "seed": 1}, record=path)

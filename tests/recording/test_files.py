@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from dishloop.errors import DishloopError
 from dishloop.messages import Spikes
 from dishloop.recording import Recorder, RecordingError, erase, open_recording, relabel
-from dishloop.recording.live import LOCK_WAIT_S
+from dishloop.storage.live import LOCK_WAIT_S
 from tests.recording.making import document, frame, frames_in, plain, record, sql
 from tests.serving import eventually
 

@@ -9,7 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from dishloop.recording import Recorder, live
+from dishloop.recording import Recorder
+from dishloop.storage import live
 from tests.recording.making import document, frame, frames_in, plain, sql
 from tests.recording.test_running import RUN, has_begun, stored
 from tests.serving import eventually

@@ -1,6 +1,6 @@
 import pytest
 
-from dishloop.spreadsheet import safe_cell
+from dishloop._support.spreadsheet import safe_cell
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from scipy import stats
 
 from dishloop.experiments.study.sessions import hit_rate_gain
 from dishloop.experiments.study.statistics import Estimate, estimate, holm, power, sessions_needed
-from dishloop.metrics import Curve
+from dishloop.session.metrics import Curve
 
 
 def test_an_estimate_is_students_t_on_the_sessions_that_have_a_value():

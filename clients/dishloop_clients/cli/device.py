@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from dishloop import signals
+from dishloop._support import signals
 from dishloop.errors import DishloopError
 from dishloop_clients.cli import options
 from dishloop_clients.cli.output import console, print_json, printable
@@ -37,17 +37,17 @@ def _drive(rig: "Rig", url: str, as_json: bool, **choices: Any) -> None:
     for number in signals.ENDING:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
-    tally = drive(rig, url, **choices)
+    counts = drive(rig, url, **choices)
     if as_json:
-        print_json(asdict(tally))
+        print_json(asdict(counts))
     else:
         console.print(
-            f"The session is over ({printable(tally.reason)}).\n"
-            f"Windows: {tally.windows}, {tally.lost_windows} lost. "
-            f"Pulses: {tally.delivered_pulses} delivered, {tally.stale_pulses} stale, "
-            f"{tally.withheld_pulses} withheld."
+            f"The session is over ({printable(counts.reason)}).\n"
+            f"Windows: {counts.windows}, {counts.lost_windows} lost. "
+            f"Pulses: {counts.delivered_pulses} delivered, {counts.stale_pulses} stale, "
+            f"{counts.withheld_pulses} withheld."
         )
-    if tally.reason not in ("finished", "stopped"):
+    if counts.reason not in ("finished", "stopped"):
         raise typer.Exit(1)
 
 
@@ -115,7 +115,7 @@ def replay(
     as_json: options.AsJson = False,
 ) -> None:
     """Play the spikes of a recording. Pulses change nothing."""
-    from dishloop_clients.devices.replay import ReplayRig
+    from dishloop_clients.devices.spike_file_rig import SpikeFileRig
     from dishloop_clients.devices.spike_files import read_spikes
 
     trains = read_spikes(file, time_unit, decimal)
@@ -124,7 +124,7 @@ def replay(
         f"from {trains.times_s[0]:g} s to {trains.times_s[-1]:g} s.",
         err=True,
     )
-    _drive(ReplayRig(trains, from_s, loop, to_motor), url, as_json, grace_s=grace_s)
+    _drive(SpikeFileRig(trains, from_s, loop, to_motor), url, as_json, grace_s=grace_s)
 
 
 @app.command(

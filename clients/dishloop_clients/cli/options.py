@@ -29,8 +29,8 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 def gather(file: Path | None, overrides: list[str] | None, **flags: Any) -> dict[str, Any]:
     """Lay the flags that were given, and then each `--set`, over a file's settings."""
-    from dishloop.files import read_table
-    from dishloop.schema import override
+    from dishloop._support.files import read_table
+    from dishloop._support.schema import override
 
     settings = read_table(file) if file else {}
     culture = settings.get("culture")

@@ -11,7 +11,7 @@ from rich.progress import Progress
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from dishloop.document import Document
+    from dishloop.session.document import Document
 
 # Markup is off, so that a user's label is shown as it was typed.
 console = Console(markup=False, emoji=False, highlight=False)
@@ -43,7 +43,7 @@ def print_session(document: "Document", as_json: bool) -> None:
     """Print a session's document, or its metrics as a table."""
     if as_json:
         return print_json(document)
-    from dishloop import provenance
+    from dishloop.session import provenance
 
     settings, covered = document.settings, provenance.coverage(document)
     summary = (

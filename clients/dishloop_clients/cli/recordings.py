@@ -97,7 +97,7 @@ def report(
     force: Force = False,
 ) -> None:
     """Make one HTML page with a session's learning curve, rallies, raster and timing."""
-    from dishloop.recording.outputs import replacing
+    from dishloop._support.outputs import replacing
     from dishloop.recording.report import render_report
 
     path = _find(source, data)

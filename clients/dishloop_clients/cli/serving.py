@@ -94,10 +94,10 @@ def _serve(
     from dishloop.recording import default_data_dir
     from dishloop_server.access import is_loopback
     from dishloop_server.serving import Server, stored_token
-    from dishloop_server.store import Store
+    from dishloop_server.store import SessionStore
 
     data = data or default_data_dir()
-    store = Store(data)
+    store = SessionStore(data)
     host, port = listener.getsockname()[:2]
     token = os.environ.get("DISHLOOP_TOKEN")
     token_file = os.environ.get("DISHLOOP_TOKEN_FILE")

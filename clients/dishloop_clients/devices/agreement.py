@@ -5,9 +5,9 @@ import math
 import msgspec
 from msgspec.structs import replace
 
-from dishloop.declaration import LIMITS, validated, waveform_misfits
 from dishloop.errors import DishloopError
 from dishloop.mea.array import Array
+from dishloop.mea.declaration import LIMITS, validated, waveform_misfits
 from dishloop.mea.safety import Limits, Waveform
 from dishloop.messages import Declaration, Hello
 from dishloop_clients.devices.rig import Setup

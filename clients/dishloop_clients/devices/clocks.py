@@ -9,7 +9,7 @@ from dishloop.errors import DishloopError, Refusal
 from dishloop.mea.pulses import check_columns, from_rows, rows
 from dishloop.messages import NO_PULSES, NO_SPIKES, DeviceRecording, End, Error, Pulses, Stimulate
 from dishloop_clients.devices.link import Dropped, Link
-from dishloop_clients.devices.rig import Rig, Setup, Tally, Window, wall_ms
+from dishloop_clients.devices.rig import DriverCounts, Rig, Setup, Window, wall_ms
 from dishloop_clients.devices.stimulator import Stimulator
 
 log = logging.getLogger(__name__)
@@ -29,11 +29,11 @@ class Ended(Exception):
 class Service(ABC):
     """What both clocks share. It outlives a connection, so the limits do too."""
 
-    def __init__(self, rig: Rig, setup: Setup, tally: Tally, max_late_ms: float) -> None:
+    def __init__(self, rig: Rig, setup: Setup, counts: DriverCounts, max_late_ms: float) -> None:
         self.setup = setup
-        self.stimulator = Stimulator(rig, setup, tally, max_late_ms)
+        self.stimulator = Stimulator(rig, setup, counts, max_late_ms)
         self._rig = rig
-        self._tally = tally
+        self._counts = counts
         self._max_late_ms = max_late_ms
         self._window_ms = setup.window_ms
         self._ticks_per_ms = (rig.declaration.timestamp_hz or 1000) / 1000
@@ -70,16 +70,16 @@ class Service(ABC):
         return from_rows(rows(pulses))
 
     def _complain(self, fault: str) -> None:
-        self._tally.bad_messages += 1
-        if self._tally.bad_messages <= MOST_WARNINGS:
+        self._counts.bad_messages += 1
+        if self._counts.bad_messages <= MOST_WARNINGS:
             log.warning("On the link: %s", fault)
 
     def _read(self, window: Window, lag_ms: float | None = None) -> DeviceRecording:
         """Ask the rig for a window, and check its answer. Its pulses count even if it is lost."""
-        self._tally.windows += 1
+        self._counts.windows += 1
         dropped = self.stimulator.collect_dropped(window.start_ms, window.length_ms)
         if (spikes := self._rig.spikes(window)) is None:
-            self._tally.lost_windows += 1
+            self._counts.lost_windows += 1
             return DeviceRecording(
                 window.number, NO_SPIKES, window.pulses, None, lag_ms, dropped, lost=True
             )
@@ -167,7 +167,7 @@ class RealTime(Service):
             self._now_ms - (self._reported_ms[-back] if back > 0 else self._due_ms())
             > self._max_late_ms
         ):
-            self._tally.stale_pulses += len(pulses.channel)
+            self._counts.stale_pulses += len(pulses.channel)
             self.stimulator.drop(rows(pulses), self._now_ms)
         else:
             self.stimulator.schedule(pulses)
@@ -176,8 +176,8 @@ class RealTime(Service):
         if (behind_ms := self._now_ms - self._due_ms() - CATCH_UP_MS) > 0:
             skipped = int(behind_ms // self._window_ms)
             self._next += skipped
-            self._tally.windows += skipped
-            self._tally.lost_windows += skipped
+            self._counts.windows += skipped
+            self._counts.lost_windows += skipped
             self._reported_ms.clear()
         start_ms = self._start_ms()
         pulses = self.stimulator.collect(start_ms, self._window_ms)

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from dishloop._support.findings import Finding
+from dishloop._support.schema import merge
 from dishloop.config import Settings
-from dishloop.declaration import LIMITS
 from dishloop.errors import DishloopError
-from dishloop.findings import Finding
 from dishloop.mea.array import Array
 from dishloop.mea.codes import PlaceRateCode
+from dishloop.mea.declaration import LIMITS
 from dishloop.mea.feedback import windows_in
 from dishloop.mea.pulses import in_order
 from dishloop.mea.safety import Waveform
@@ -27,7 +28,6 @@ from dishloop.messages import (
     Spikes,
     Stimulate,
 )
-from dishloop.schema import merge
 from dishloop_clients.devices.agreement import complete
 from dishloop_clients.devices.claim import claimed
 from dishloop_clients.devices.driver import run_rig

@@ -12,7 +12,7 @@ from dishloop_clients.devices.claim import claimed
 from dishloop_clients.devices.clocks import Ended, Lockstep, RealTime, Service
 from dishloop_clients.devices.link import Dropped, Link, SocketLink
 from dishloop_clients.devices.relay import RelayedLink
-from dishloop_clients.devices.rig import Rig, Tally
+from dishloop_clients.devices.rig import DriverCounts, Rig
 from dishloop_clients.links import session_url
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ def drive(
     max_late_ms: float = 25,
     grace_s: float = 60,
     relay: bool = False,
-) -> Tally:
+) -> DriverCounts:
     """Be the device of the session at `url` until it ends.
 
     Pulses over `max_late_ms` late are dropped. A dropped link is tried again for `grace_s`.
@@ -48,9 +48,9 @@ def drive(
         return run_rig(rig, lambda key: open_link(url, token, key), max_late_ms, grace_s)
 
 
-def run_rig(rig: Rig, connect: Connect, max_late_ms: float, grace_s: float) -> Tally:
+def run_rig(rig: Rig, connect: Connect, max_late_ms: float, grace_s: float) -> DriverCounts:
     """Do `drive`'s work, on links from any source."""
-    declaration, tally = complete(rig.declaration), Tally()
+    declaration, counts = complete(rig.declaration), DriverCounts()
     service: Service | None = None
     link = connect(None)
     with ExitStack() as on_exit:
@@ -62,7 +62,7 @@ def run_rig(rig: Rig, connect: Connect, max_late_ms: float, grace_s: float) -> T
                         rig.open(setup)
                         on_exit.callback(rig.close)
                         clock = Lockstep if setup.clock == "lockstep" else RealTime
-                        service = clock(rig, setup, tally, max_late_ms)
+                        service = clock(rig, setup, counts, max_late_ms)
                     elif setup != service.setup:
                         raise DishloopError("The session's array or limits changed during a drop")
                     # The session starts on this, so a rig that is slow to open loses no window.
@@ -75,10 +75,10 @@ def run_rig(rig: Rig, connect: Connect, max_late_ms: float, grace_s: float) -> T
                     finally:
                         service.stimulator.halt()
                 link = _reconnect(connect, link.hello.resume_key, grace_s)
-                tally.reconnections += 1
+                counts.reconnections += 1
         except Ended as end:
-            tally.reason = str(end)
-            return tally
+            counts.reason = str(end)
+            return counts
 
 
 def _reconnect(connect: Connect, resume_key: str | None, grace_s: float) -> Link:

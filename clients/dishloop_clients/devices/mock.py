@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field
 
+from dishloop._support.schema import SettingsGroup
 from dishloop.config import Settings
 from dishloop.errors import DishloopError
 from dishloop.loop import Loop
 from dishloop.mea.array import Channels
 from dishloop.mea.pulses import from_rows, rows
 from dishloop.messages import Declaration, Pulses, Spikes
-from dishloop.schema import Group
 from dishloop_clients.devices.rig import Rig, Window
 
 ARTEFACT_DELAY_MS = (0.1, 1.0)
@@ -22,7 +22,7 @@ ARTEFACT_DELAY_MS = (0.1, 1.0)
 FLAWS_STREAM = 100
 
 
-class Flaws(Group):
+class Flaws(SettingsGroup):
     """How a mock falls short of a perfect rig."""
 
     latency_ms: float = Field(0, ge=0, le=1000)

@@ -49,7 +49,7 @@ class Window:
 
 
 @dataclass
-class Tally:
+class DriverCounts:
     """What a driver did. Stale pulses came too late, and withheld ones broke a limit."""
 
     reason: str = ""

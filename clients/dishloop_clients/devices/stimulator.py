@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dishloop.mea.pulses import Pulse, from_rows, rows
 from dishloop.mea.safety import Guard
 from dishloop.messages import Pulses
-from dishloop_clients.devices.rig import Rig, Setup, Tally, wall_ms
+from dishloop_clients.devices.rig import DriverCounts, Rig, Setup, wall_ms
 
 # Jitter can bring two lawful pulses a little too close. The second may wait this long.
 SLACK_MS = 3
@@ -20,9 +20,9 @@ class Stimulator:
     The rig is never given a pulse early, so emptying the queue stops all stimulation.
     """
 
-    def __init__(self, rig: Rig, setup: Setup, tally: Tally, max_late_ms: float) -> None:
+    def __init__(self, rig: Rig, setup: Setup, counts: DriverCounts, max_late_ms: float) -> None:
         self._rig = rig
-        self._tally = tally
+        self._counts = counts
         self._max_late_ms = max_late_ms
         self._guard = Guard(setup.array, setup.limits, setup.waveform)
         self._gap_ms = 1000 / setup.limits.max_channel_rate_hz
@@ -55,7 +55,7 @@ class Stimulator:
             _, due_ms, channel, amplitude = heapq.heappop(self._queue)
             free_ms = now_ms + (self._free_ms.get(channel, -math.inf) - guard_ms)
             if now_ms - due_ms > self._max_late_ms:
-                self._tally.stale_pulses += 1
+                self._counts.stale_pulses += 1
                 self.drop([(channel, 0, amplitude)], self._rig.now_ms())
             elif now_ms < free_ms <= due_ms + SLACK_MS:
                 heapq.heappush(self._queue, (free_ms, due_ms, channel, amplitude))
@@ -73,10 +73,10 @@ class Stimulator:
         safe = self._guard.thin(pulses, guard_ms)
         if safe is not pulses:
             self.drop((Counter(rows(pulses)) - Counter(rows(safe))).elements(), rig_ms)
-        self._tally.withheld_pulses = self._guard.withheld
+        self._counts.withheld_pulses = self._guard.withheld
         if safe.channel:
             self._rig.deliver(safe)
-            self._tally.delivered_pulses += len(safe.channel)
+            self._counts.delivered_pulses += len(safe.channel)
         return safe
 
     def drop(self, pulses: Iterable[Pulse], rig_ms: float) -> None:

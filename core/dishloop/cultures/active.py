@@ -86,7 +86,7 @@ class ActiveLearner(Learner):
         if self._senses.count > self._capacity:
             self._build(self._senses.count * 5 // 4, self._learned_counts())
             if self._latest:
-                self._relive([self._latest])
+                self._learn_sequence([self._latest])
 
     def _step(self, state: int) -> int:
         if state >= self._capacity:
@@ -98,7 +98,7 @@ class ActiveLearner(Learner):
         self._agent.infer([state])
         return self._agent.act()[0]
 
-    def _relive(self, decisions: Sequence[Decision]) -> None:
+    def _learn_sequence(self, decisions: Sequence[Decision]) -> None:
         (state, move), *later = decisions
         self._agent.infer([state])
         self._agent.act((move,))
@@ -191,7 +191,7 @@ class IntentionalCulture(ActiveLearner):
         goal_margin: float = Field(0.1, gt=0, le=1)
         """A state is a goal if its chance of a burst is within this share of the best state's."""
         unlearning: float = Field(0.1, ge=0, le=1)
-        """The share of what it has learned that each spell of noise shakes loose."""
+        """The share of its learned counts that it forgets after each noise."""
         novelty: float = Field(16, ge=0, le=1e6)
         """The weight of curiosity, where a step that brings no goal nearer costs 32."""
 

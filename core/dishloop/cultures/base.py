@@ -6,14 +6,14 @@ from typing import Any, Protocol, Self, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from dishloop._support.schema import SettingsGroup
 from dishloop.mea.array import Array
 from dishloop.messages import Json, Pulses, Spikes
-from dishloop.schema import Group
 
 Arrays = dict[str, NDArray[Any]]
 
 
-class CultureSettings(Group):
+class CultureSettings(SettingsGroup):
     """The base of a culture's own settings."""
 
 

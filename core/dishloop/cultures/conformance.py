@@ -10,11 +10,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from dishloop._support.findings import Finding
 from dishloop.config import Settings
 from dishloop.cultures import registry, saving
 from dishloop.cultures.base import Arrays, Culture, CultureSettings, Electrodes, Savable, Thinking
 from dishloop.errors import DishloopError
-from dishloop.findings import Finding
 from dishloop.loop import Loop
 from dishloop.mea.pulses import check_columns
 from dishloop.messages import Frame, Pulses, Spikes

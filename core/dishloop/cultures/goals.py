@@ -6,13 +6,13 @@ from numpy.typing import NDArray
 from dishloop.cultures.senses import BURST, NOISE, SILENCE
 
 # The prior on a state is worth this many outcomes, and most of it comes from its neighbours.
-PRIOR_OUTCOMES, NEIGHBOURLY = 0.5, 0.9
+PRIOR_OUTCOMES, NEIGHBOUR_SHARE = 0.5, 0.9
 # Each state remembers about this many of its outcomes.
 MEMORY_OUTCOMES = 30
 
 
 class Outcomes:
-    """Counts, for each state, the bursts and the spells of noise that began in it."""
+    """Counts, for each state, how often a burst began in it, and how often noise did."""
 
     def __init__(self) -> None:
         self.counts = np.zeros((0, 2))
@@ -32,7 +32,7 @@ class Outcomes:
         state's neighbours: those that it led to or came from, by `successors[before, after]`.
         """
         links = successors + successors.T
-        links *= NEIGHBOURLY / np.maximum(links.sum(axis=1, keepdims=True), 1)
+        links *= NEIGHBOUR_SHARE / np.maximum(links.sum(axis=1, keepdims=True), 1)
         even_odds = (1 - links.sum(axis=1)) / 2
         chances = np.linalg.solve(
             np.diag(self.counts.sum(axis=1) + PRIOR_OUTCOMES) - PRIOR_OUTCOMES * links,

@@ -25,7 +25,7 @@ Decision = tuple[int, int]
 """A state, and the move that was chosen in it."""
 
 FORGET_EVERY_MS = 10_000
-FIDGET_MS = 100
+RANDOM_MOVE_MS = 100
 
 
 class LearnerSettings(SenseSettings, FiringSettings):
@@ -85,7 +85,7 @@ class Learner(ABC):
         """Choose a move, and learn nothing."""
 
     @abstractmethod
-    def _relive(self, decisions: Sequence[Decision]) -> None:
+    def _learn_sequence(self, decisions: Sequence[Decision]) -> None:
         """Learn how each decision led to the next, and take the last as the latest."""
 
     @abstractmethod
@@ -163,7 +163,7 @@ class Learner(ABC):
 
     def _end_doubt(self, was_noise: bool) -> None:
         """Learn from the doubtful stretch or, if it was noise, go back to where it began."""
-        self._relive(self._unlearned[:1] if was_noise else self._unlearned)
+        self._learn_sequence(self._unlearned[:1] if was_noise else self._unlearned)
         self._unlearned.clear()
 
     def _go_without_pulses(self) -> None:
@@ -181,7 +181,7 @@ class Learner(ABC):
             self._decide(SILENCE)
         # Left without input, tissue does not keep still.
         self._train = self._trains[next(self._random_moves)]
-        self._alarm = self._window + windows_in(FIDGET_MS, self._window_ms)
+        self._alarm = self._window + windows_in(RANDOM_MOVE_MS, self._window_ms)
 
 
 def _vary(chance: float, shift: float) -> float:

@@ -53,7 +53,7 @@ class ReactiveCulture(Learner):
         bounds = self._learner.action_probabilities([state]).cumsum()
         return int(bounds[:-1].searchsorted(next(self._chances)))
 
-    def _relive(self, decisions: Sequence[Decision]) -> None:
+    def _learn_sequence(self, decisions: Sequence[Decision]) -> None:
         # `_choose` left the learner where it was, at the first of these.
         for state, move in decisions[1:]:
             self._learner.step([state], action=(move,))

@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from dishloop.archives import read_arrays, write_arrays
+from dishloop._support.archives import read_arrays, write_arrays
 from dishloop.cultures.base import Culture, Savable
 from dishloop.errors import DishloopError
 

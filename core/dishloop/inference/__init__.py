@@ -1,6 +1,6 @@
 """Active inference on discrete models. It knows nothing of electrodes."""
 
-from dishloop.archives import SavedAgentError
+from dishloop._support.archives import SavedAgentError
 
 from .agent import Agent
 from .errors import AgentError, ModelError, ObservationError

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dishloop import archives
+from dishloop._support import archives
 
 from . import checks, storage
 from .counts import fade_counts, replace_counts

@@ -210,7 +210,7 @@ class Layout:
         s.cost_slack, s.sweeps_owed, s.planned = 0.0, ENOUGH_SWEEPS, 0
 
     def set_preferences(self, preferences: list[Floats]) -> None:
-        """Store ln softmax C."""
+        """SessionStore ln softmax C."""
         s = self.state
         self.preferences = preferences
         first, lengths = s.first_outcome[s.member], s.outcomes[s.member]

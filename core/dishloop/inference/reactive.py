@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dishloop import archives
+from dishloop._support import archives
 
 from . import checks, storage
 from .agent import Action, Agent
@@ -127,7 +128,7 @@ class QLearner:
         weights = self._weights(self.values(observation).tolist())
         return np.divide(weights, sum(weights))
 
-    def to_arrays(self) -> dict[str, archives.Array]:
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Return the settings and the table as named arrays, to embed in a file of your own."""
         rows = len(self._table)
         return {

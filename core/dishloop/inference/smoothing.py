@@ -1,4 +1,4 @@
-"""Replay: a backward pass over an epoch, so that later evidence revises earlier beliefs."""
+"""Smoothing: a backward pass over an epoch, so that later evidence revises earlier beliefs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

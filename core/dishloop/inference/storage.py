@@ -3,31 +3,61 @@
 Loading goes through the public constructors, and no saved index reaches a kernel unchecked.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import astuple, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dishloop.archives import Array, SavedAgentError
+from dishloop._support.archives import SavedAgentError
 from dishloop.errors import DishloopError
 
 from . import checks
-from .kernels.state import FREQUENCIES, MISSING, PREVIOUS, Floats, Ints
-from .layout import ENOUGH_SWEEPS, split
+from .kernels.state import FREQUENCIES, MISSING, PREVIOUS, Floats, Ints, State
+from .layout import ENOUGH_SWEEPS, Layout, split
 from .model import Model
+from .priors import Priors
 from .settings import Induction, Learning, Weights
-from .smoothing import Moment
+from .smoothing import History, Moment
 from .transitions import Transitions
-
-if TYPE_CHECKING:
-    from .agent import Agent
 
 FORMAT = 1
 FLAGS = ("observed", "has_previous", "counted", "acted", "impossible")
 
 
-def to_arrays(agent: "Agent") -> dict[str, Array]:
+class Storable(Protocol):
+    """What saving and loading use of an agent."""
+
+    _state: State
+    _layout: Layout
+    _priors: Priors
+    _history: History
+
+    @property
+    def model(self) -> Model: ...
+    @property
+    def depth(self) -> int: ...
+    @property
+    def discount(self) -> float: ...
+    @property
+    def precision(self) -> float: ...
+    @property
+    def weights(self) -> Weights: ...
+    @property
+    def learning(self) -> Learning: ...
+    @property
+    def induction(self) -> Induction: ...
+    @property
+    def intended(self) -> Any: ...
+    def prefer(self, preferences: Any, /) -> None: ...
+    def _refresh_all(self) -> None: ...
+
+
+A = TypeVar("A", bound=Storable)
+
+
+def to_arrays(agent: Storable) -> dict[str, NDArray[Any]]:
     s, layout, priors, model = agent._state, agent._layout, agent._priors, agent.model
     moments = agent._history.moments
     seen = len(s.log_preference)
@@ -83,7 +113,7 @@ class Saved:
     def __init__(self, arrays: Mapping[str, Any]) -> None:
         self.arrays = arrays
 
-    def take(self, name: str, kinds: str, shape: tuple[int, ...] | None) -> Array:
+    def take(self, name: str, kinds: str, shape: tuple[int, ...] | None) -> NDArray[Any]:
         if name not in self.arrays:
             raise SavedAgentError(f"{name} is missing")
         array = np.asarray(self.arrays[name])
@@ -116,7 +146,7 @@ class Saved:
         return values
 
 
-def from_arrays(cls: "type[Agent]", arrays: Mapping[str, Any], seed: Any) -> "Agent":
+def from_arrays(cls: Callable[..., A], arrays: Mapping[str, Any], seed: Any) -> A:
     saved = Saved(arrays)
     try:
         if (version := saved.ints("format")) != FORMAT:
@@ -186,7 +216,7 @@ def _transitions(saved: Saved, name: str, states: int, sparse: bool) -> Transiti
     return Transitions(states, paths, values, first, None, sparse)
 
 
-def _restore_counts(agent: "Agent", saved: Saved) -> None:
+def _restore_counts(agent: Storable, saved: Saved) -> None:
     s, priors, model = agent._state, agent._priors, agent.model
 
     def learned(name: str, prior: Floats) -> Floats:
@@ -212,7 +242,7 @@ def _restore_counts(agent: "Agent", saved: Saved) -> None:
         s.sweeps_owed = int(saved.ints("sweeps_owed", high=ENOUGH_SWEEPS))
 
 
-def _restore_epoch(agent: "Agent", saved: Saved) -> None:
+def _restore_epoch(agent: Storable, saved: Saved) -> None:
     s, layout, seen = agent._state, agent._layout, len(agent._state.log_preference)
 
     def distributions(name: str, values: Floats, first: Ints) -> list[Floats]:

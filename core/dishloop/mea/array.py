@@ -7,14 +7,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictInt, model_validator
 
-from dishloop.schema import Group
+from dishloop._support.schema import SettingsGroup
 
 MAX_CHANNELS = 1024
 Channels = Annotated[list[StrictInt], Field(max_length=MAX_CHANNELS)]
 SomeChannels = Annotated[Channels, Field(min_length=1)]
 
 
-class Array(Group):
+class Array(SettingsGroup):
     """Electrodes and their roles. Whatever is left out is laid out on a square grid."""
 
     channels: int = Field(64, ge=3, le=MAX_CHANNELS)

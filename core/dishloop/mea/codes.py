@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from dishloop._support.schema import SettingsGroup
 from dishloop.messages import NO_PULSES, Pulses
-from dishloop.schema import Group
 
 
-class CodeSettings(Group):
+class CodeSettings(SettingsGroup):
     """How the game speaks to the culture."""
 
     amplitude: float = Field(75, gt=0)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from dishloop._support.schema import SettingsGroup
 from dishloop.messages import Recording
-from dishloop.schema import Group
 
 
-class DecoderSettings(Group):
+class DecoderSettings(SettingsGroup):
     """How the game reads the culture."""
 
     normalise: bool = True

@@ -9,9 +9,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from dishloop._support.schema import SettingsGroup
 from dishloop.mea.pulses import Pulse, from_rows
 from dishloop.messages import Event, FeedbackKind, Pulses
-from dishloop.schema import Group
 
 Condition = Literal["stimulus", "silent", "no-feedback", "rest"]
 
@@ -21,7 +21,7 @@ def windows_in(duration_ms: float, window_ms: float) -> int:
     return math.ceil(round(duration_ms / window_ms, 6))
 
 
-class FeedbackSettings(Group):
+class FeedbackSettings(SettingsGroup):
     """The stimulation that the dish gives for a hit and for a miss, on the sensory electrodes."""
 
     given_by: Literal["dish", "game"] = "dish"

@@ -6,17 +6,17 @@ from typing import Literal
 
 from pydantic import Field
 
+from dishloop._support.schema import SettingsGroup
 from dishloop.errors import Refusal
 from dishloop.mea.array import Array
 from dishloop.mea.pulses import Pulse, from_rows, rows
 from dishloop.messages import Pulses
-from dishloop.schema import Group
 
 # Times are sums of floats: a train at exactly the highest rate must not fail by a rounding error.
 ROUNDING_MS = 1e-6
 
 
-class Waveform(Group):
+class Waveform(SettingsGroup):
     """A pulse is two equal and opposite phases, so its charge is always balanced."""
 
     phase_us: int = Field(200, ge=1, le=10_000)
@@ -25,7 +25,7 @@ class Waveform(Group):
     """Which phase leads."""
 
 
-class Limits(Group):
+class Limits(SettingsGroup):
     """How much stimulation is allowed, beside the array's `max_amplitude` and `stimulable`."""
 
     max_charge: float = Field(30, gt=0)

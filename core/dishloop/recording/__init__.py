@@ -1,14 +1,14 @@
 """Recordings: one SQLite file a session. docs/recordings.md describes the format."""
 
 from dishloop.recording.reader import Reader, open_recording
-from dishloop.recording.storage import (
+from dishloop.storage.format import (
     SUFFIX,
     RecordingError,
     default_data_dir,
     erase,
     relabel,
 )
-from dishloop.recording.writer import Recorder
+from dishloop.storage.writer import Recorder
 
 __all__ = [
     "SUFFIX",

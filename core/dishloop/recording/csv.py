@@ -10,11 +10,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from dishloop._support.progress import Progress
+from dishloop._support.spreadsheet import safe_cell
 from dishloop.errors import DishloopError
 from dishloop.messages import Frame
 from dishloop.recording import tables
-from dishloop.recording.reader import Progress, Reader
-from dishloop.spreadsheet import safe_cell
+from dishloop.recording.reader import Reader
 
 MAKERS: dict[str, tables.Maker] = {
     "spikes": tables.spikes,

@@ -2,10 +2,10 @@
 
 import msgspec
 
-from dishloop.declaration import with_source
-from dishloop.document import Document
+from dishloop.mea.declaration import with_source
 from dishloop.mea.pulses import from_rows
 from dishloop.messages import Declaration, Frame, Pulses
+from dishloop.session.document import Document
 
 
 def add_source(document: Document) -> None:

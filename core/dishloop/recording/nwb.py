@@ -6,12 +6,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from dishloop._support.outputs import replacing
+from dishloop._support.progress import Progress
 from dishloop.errors import needs_extra
 from dishloop.messages import Frame
 from dishloop.recording import tables
 from dishloop.recording.nwb_metadata import PLACES, new_file, text
-from dishloop.recording.outputs import replacing
-from dishloop.recording.reader import Progress, Reader
+from dishloop.recording.reader import Reader
 from dishloop.recording.spool import Spool, step_of
 
 with needs_extra("nwb"):

@@ -4,9 +4,9 @@ import re
 
 import msgspec
 
-from dishloop import provenance
-from dishloop.document import Document
 from dishloop.errors import needs_extra
+from dishloop.session import provenance
+from dishloop.session.document import Document
 
 with needs_extra("nwb"):
     from pynwb import NWBFile

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, Self
@@ -12,10 +12,12 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from dishloop.document import Document
+from dishloop._support.progress import Progress
 from dishloop.messages import Frame
 from dishloop.recording import first_release, tables
-from dishloop.recording.storage import (
+from dishloop.recording.tables import Table
+from dishloop.session.document import Document
+from dishloop.storage.format import (
     RecordingError,
     check_format,
     companions,
@@ -23,7 +25,6 @@ from dishloop.recording.storage import (
     explained,
     is_busy,
 )
-from dishloop.recording.tables import Table
 
 SNAPSHOT = """
 SELECT document.json, settings.json,
@@ -33,9 +34,6 @@ FROM document, settings
 CHUNK_AT = "SELECT * FROM chunks WHERE first_window <= ? ORDER BY first_window DESC LIMIT 1"
 BLOCK_BYTES = UNPACK_BYTES = 2**20
 FRAMES = msgspec.json.Decoder(Frame)
-
-Progress = Callable[[int, int], object] | None
-"""Called now and then with the windows done and the total."""
 
 
 def _unpack(packed: bytes) -> Iterator[list[bytes]]:

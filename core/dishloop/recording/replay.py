@@ -7,20 +7,21 @@ from typing import Any
 
 import msgspec
 
-from dishloop import __version__
+from dishloop._support.encoding import ENCODER
+from dishloop._support.progress import Progress
+from dishloop._support.version import __version__
 from dishloop.config import Settings
 from dishloop.cultures.stepping import Telemetry
 from dishloop.errors import DishloopError
 from dishloop.loop import Loop, make_culture
 from dishloop.messages import NO_PULSES, Frame, Stimulate
-from dishloop.recording.reader import FRAMES, Progress, Reader
-from dishloop.recording.writer import ENCODER
+from dishloop.recording.reader import FRAMES, Reader
 from dishloop.worlds.pong import make_pong
 
 WALL_CLOCK_FIELDS = ("wall_s", "late_ms", "timestamp")
 SHOWN_CHARACTERS = 200
 
-Rerun = Callable[[list[Frame]], list[Frame]]
+RunAgain = Callable[[list[Frame]], list[Frame]]
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Replay:
+class Comparison:
     """The outcome of a rerun. `rerun` says which parts of the session were run again."""
 
     windows: int
@@ -60,8 +61,8 @@ class Replay:
         return f"Different at {self.difference}.{versions * (self.version != __version__)}"
 
 
-def replay(path: Path | str, progress: Progress = None) -> Replay:
-    """Rerun a simulated session in lockstep, as far as it was recorded, and compare each window."""
+def replay(path: Path | str, progress: Progress = None) -> Comparison:
+    """RunAgain a simulated session in lockstep, as far as it was recorded, and compare each window."""
     with Reader(path) as recording:
         document = recording.document
         if recording.settings["culture"]["kind"] == "device":
@@ -75,7 +76,7 @@ def replay(path: Path | str, progress: Progress = None) -> Replay:
         loop = Loop(settings, make_culture(settings, recording.saved_culture))
         parts, rerun = _choose(loop)
         difference = next(_differences(recording, rerun, progress), None)
-        return Replay(document.windows, parts, document.version, difference)
+        return Comparison(document.windows, parts, document.version, difference)
 
 
 def _without_unused_condition(settings: dict[str, Any]) -> dict[str, Any]:
@@ -84,8 +85,8 @@ def _without_unused_condition(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if not (unused and key == "condition")}
 
 
-def _choose(loop: Loop) -> tuple[str, Rerun]:
-    """Rerun all that the recording determines. What came from outside is taken as recorded."""
+def _choose(loop: Loop) -> tuple[str, RunAgain]:
+    """RunAgain all that the recording determines. What came from outside is taken as recorded."""
     settings = loop.settings
     game = make_pong(settings) if settings.game == "hosted" else None
     telemetry = Telemetry(loop.culture, settings.window_ms)
@@ -114,7 +115,7 @@ def _choose(loop: Loop) -> tuple[str, Rerun]:
     return parts, lambda recorded: [step(frame) for frame in recorded]
 
 
-def _differences(recording: Reader, rerun: Rerun, progress: Progress) -> Iterator[Difference]:
+def _differences(recording: Reader, rerun: RunAgain, progress: Progress) -> Iterator[Difference]:
     for recorded in recording.blocks(progress=progress):
         # Through JSON and back, a rerun's tuples, arrays and NaNs become what a recording holds.
         replayed = FRAMES.decode_lines(ENCODER.encode_lines(rerun(recorded)))

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dishloop.document import OpenWindow
 from dishloop.messages import NO_SPIKES, Frame, Json, Pulses, Spikes
-from dishloop.phases import spans
+from dishloop.session.document import OpenWindow
+from dishloop.session.phases import spans
 
 Table = NDArray[Any]
 Maker = Callable[[Sequence[Frame], float], Table]

@@ -5,11 +5,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from dishloop._support.schema import SettingsGroup
 from dishloop.errors import DishloopError
-from dishloop.schema import Group
 
 
-class Court(Group):
+class Court(SettingsGroup):
     """DishBrain's continuous court. The paddle guards the wall at x = 0 and moves along y."""
 
     kind: Literal["continuous"] = "continuous"
@@ -47,7 +47,7 @@ def reflect(distance: float, length: float) -> float:
     return length - abs(distance % (2 * length) - length)
 
 
-class Board(Group):
+class Board(SettingsGroup):
     """The paper's grid, with one electrode a pixel. The paddle is one cell of row 0."""
 
     kind: Literal["grid"] = "grid"

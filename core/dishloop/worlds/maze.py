@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from dishloop._support.files import read_text
 from dishloop.errors import DishloopError
-from dishloop.files import read_text
 from dishloop.inference import Agent, Model
 from dishloop.inference.settings import check_number, check_whole
 from dishloop.worlds.walking import walk

@@ -6,7 +6,7 @@ from fastapi import Depends, Request
 from pydantic import BaseModel
 
 from dishloop_server.access import Keys
-from dishloop_server.store import Store
+from dishloop_server.store import SessionStore
 
 BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
@@ -19,8 +19,8 @@ def problems(**meanings: str) -> dict[int | str, dict[str, Any]]:
     return {int(key[1:]): {"model": Problem, "description": why} for key, why in meanings.items()}
 
 
-async def _store(request: Request) -> Store:
-    store: Store = request.app.state.store
+async def _store(request: Request) -> SessionStore:
+    store: SessionStore = request.app.state.store
     return store
 
 
@@ -29,6 +29,6 @@ async def _keys(request: Request) -> Keys:
     return keys
 
 
-Sessions = Annotated[Store, Depends(_store)]
+Sessions = Annotated[SessionStore, Depends(_store)]
 
 ServerKeys = Annotated[Keys, Depends(_keys)]

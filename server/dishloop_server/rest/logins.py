@@ -3,14 +3,14 @@
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
-from dishloop.schema import Group
+from dishloop._support.schema import SettingsGroup
 from dishloop_server.access import Level
 from dishloop_server.rest.common import ServerKeys, Sessions
 
 router = APIRouter(tags=["logins"])
 
 
-class Login(Group, defer_build=False):
+class Login(SettingsGroup, defer_build=False):
     token: str = Field(max_length=1000)
 
 

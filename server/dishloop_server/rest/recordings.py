@@ -14,7 +14,7 @@ from dishloop.recording import open_recording
 from dishloop_server import downloads
 from dishloop_server.limits import MAX_FRAMES_BYTES
 from dishloop_server.rest.common import BYTES, Sessions, problems
-from dishloop_server.store import Store
+from dishloop_server.store import SessionStore
 
 router = APIRouter(tags=["recordings"])
 
@@ -52,7 +52,7 @@ async def get_frames(
 _exporters = CapacityLimiter(2)
 
 
-async def _download(store: Store, id: str, suffix: str, media_type: str) -> FileResponse:
+async def _download(store: SessionStore, id: str, suffix: str, media_type: str) -> FileResponse:
     await store.document(id)
     scratch = tempfile.TemporaryDirectory()
     file = Path(scratch.name, f"{id}{suffix}")

@@ -19,7 +19,7 @@ from dishloop.messages import (
     Stimulate,
     Update,
 )
-from dishloop.presets import Preset, Rig
+from dishloop.presets import Preset, RigName
 from dishloop.worlds.court import Board
 
 router = APIRouter(tags=["schemas"])
@@ -39,7 +39,7 @@ def get_message_schemas() -> dict[str, Any]:
 
 @router.get("/options")
 @cache
-def get_options(preset: Preset = "dishbrain", rig: Rig = "generic") -> dict[str, Any]:
+def get_options(preset: Preset = "dishbrain", rig: RigName = "generic") -> dict[str, Any]:
     """Give the settings' JSON Schema and defaults, and each culture that this server has."""
     defaults = Settings.parse({"preset": preset, "rig": rig, "culture": "parked"})
     on_grid = isinstance(defaults.court, Board)

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
+from dishloop._support.schema import SettingsGroup
 from dishloop.config import Label, Settings, Speed
-from dishloop.document import Document
-from dishloop.schema import Group
+from dishloop.session.document import Document
 from dishloop_server.rest.common import Sessions, problems
 
 router = APIRouter(tags=["sessions"])
@@ -18,7 +18,7 @@ class Page(BaseModel):
     total: int
 
 
-class Changes(Group, defer_build=False):
+class Changes(SettingsGroup, defer_build=False):
     label: Label = ""
     speed: Speed = 1
 

@@ -1,6 +1,6 @@
 """Results of the reference: the authors' MATLAB code, SPM revision 3372082ff, run in GNU Octave.
 
-Pong's come from a NumPy transcription that replays the Octave runs to 3e-13. These numbers are
+Pong's come from a NumPy transcription that reproduces the Octave runs to 3e-13. These numbers are
 only shown beside ours. No run reads them.
 """
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dishloop.config import Settings
 from dishloop.loop import Loop
-from dishloop.metrics import Tally
+from dishloop.session.metrics import RallyCounter
 from dishloop.worlds.hanoi import Lessons, Solver
 from dishloop.worlds.maze import Cell, Maze, Navigator
 from dishloop.worlds.pong import make_pong
@@ -47,10 +47,10 @@ class Game(NamedTuple):
         return np.asarray(hits / (hits + misses))
 
     def longest_rally(self, steps: int = STEPS) -> int:
-        tally = Tally()
+        rallies = RallyCounter()
         for hit in self.hits[:steps][(self.hits | self.misses)[:steps]]:
-            tally.add("hit" if hit else "miss")
-        return tally.longest
+            rallies.add("hit" if hit else "miss")
+        return rallies.longest
 
     def last_miss_s(self) -> float:
         return float(np.flatnonzero(self.misses).max(initial=0) * STEP_S)

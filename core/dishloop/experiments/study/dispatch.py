@@ -9,7 +9,7 @@ from itertools import count, islice
 
 from distributed import Client, Future, KilledWorker
 
-from dishloop import __version__
+from dishloop._support.version import __version__
 from dishloop.errors import DishloopError
 from dishloop.experiments.study.sessions import Batch, Outcome, one_line, run_batch
 

@@ -12,7 +12,8 @@ from typing import Any, Literal
 
 from pydantic import Field, StrictBool, field_validator
 
-from dishloop import __version__, schema
+from dishloop._support import schema
+from dishloop._support.version import __version__
 from dishloop.config import MAX_SECONDS, Settings
 from dishloop.errors import DishloopError
 from dishloop.experiments.study import code
@@ -26,14 +27,14 @@ Procedure = Literal["session", "trained", "yoked"]
 Cell = str | int | float
 
 
-class Yoking(schema.Group):
+class Yoking(schema.SettingsGroup):
     """The yoked control."""
 
     test_seconds: float | None = Field(None, ge=0.001, le=MAX_SECONDS)
     """The length of the closed-loop test: a quarter of the session, if left out."""
 
 
-class StudyFile(schema.Group):
+class StudyFile(schema.SettingsGroup):
     """What a study file may hold."""
 
     seeds: Sequence[int]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import jinja2
 
-from dishloop import __version__
+from dishloop._support.version import __version__
 from dishloop.experiments.study import figures
 from dishloop.experiments.study.claims import Findings
 from dishloop.experiments.study.plan import Study

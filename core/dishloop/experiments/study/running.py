@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dishloop._support.files import read_table
 from dishloop.errors import DishloopError, needs_extra
 from dishloop.experiments.study.plan import Study, plan
 from dishloop.experiments.study.samples import Sample
-from dishloop.experiments.study.store import Store, open_store, replacing
-from dishloop.files import read_table
+from dishloop.experiments.study.store import OutcomeStore, open_store, replacing
 
 if TYPE_CHECKING:
     from dishloop.experiments.study.claims import Findings
@@ -92,7 +92,7 @@ def read_study(path: Path) -> Study:
         raise DishloopError(f"{path}: {error}") from None
 
 
-def _failures(study: Study, store: Store) -> Iterator[str]:
+def _failures(study: Study, store: OutcomeStore) -> Iterator[str]:
     names: dict[str, str] = {}
     for group in study.groups:
         names.setdefault(group.arm.key, group.name)

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from dishloop import __version__
+from dishloop._support.version import __version__
 from dishloop.config import Settings
-from dishloop.document import Document
 from dishloop.errors import DishloopError
 from dishloop.experiments.study import code
 from dishloop.experiments.study.plan import Arm
 from dishloop.experiments.study.watchdog import watched
 from dishloop.experiments.study.yoked import play_each, trained_loops, yoked_loops
 from dishloop.loop import Loop
-from dishloop.metrics import CURVE_BINS, Curve, Metrics, Scores
+from dishloop.session.document import Document
+from dishloop.session.metrics import CURVE_BINS, Curve, Metrics, Scores
 
 CURVE_POINTS = 12
 METRICS = (

@@ -9,10 +9,10 @@ from typing import TextIO
 import filelock
 import msgspec
 
+from dishloop._support.files import drafting
 from dishloop.errors import DishloopError
 from dishloop.experiments.study.plan import Arm, Study
 from dishloop.experiments.study.sessions import Batch, Outcome
-from dishloop.files import drafting
 
 DATABASE = "results.sqlite"
 OUTPUTS = ("sessions.csv", "controls.csv", "effects.csv", "claims.csv", "report.html")
@@ -25,7 +25,7 @@ CREATE TABLE IF NOT EXISTS sessions (
 """
 
 
-class Store:
+class OutcomeStore:
     """The outcomes so far. A batch is saved whole or not at all, whenever the process dies."""
 
     def __init__(self, database: sqlite3.Connection, study: Study) -> None:
@@ -72,7 +72,7 @@ class Store:
 
 
 @contextmanager
-def open_store(folder: Path, study: Study) -> Iterator[Store]:
+def open_store(folder: Path, study: Study) -> Iterator[OutcomeStore]:
     """Take sole charge of `folder`, unless that would mix or replace other results."""
     path = folder / DATABASE
     if folder.exists() and not folder.is_dir():
@@ -83,7 +83,7 @@ def open_store(folder: Path, study: Study) -> Iterator[Store]:
     try:
         with filelock.FileLock(folder / ".lock", timeout=0), closing(sqlite3.connect(path)) as db:
             db.executescript(SCHEMA)
-            store = Store(db, study)
+            store = OutcomeStore(db, study)
             if store.holds_another_study():
                 raise DishloopError(
                     f"{folder} holds results of a different study, or of another version of "

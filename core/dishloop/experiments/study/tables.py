@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
 from pathlib import Path
 
+from dishloop._support.spreadsheet import safe_cell
 from dishloop.experiments.study.claims import Findings
 from dishloop.experiments.study.plan import Arm, Group, Study
 from dishloop.experiments.study.sessions import METRICS
-from dishloop.experiments.study.store import Store, replacing
-from dishloop.spreadsheet import safe_cell
+from dishloop.experiments.study.store import OutcomeStore, replacing
 
 Row = Sequence[object]
 
 
-def write_sessions(folder: Path, study: Study, store: Store) -> None:
+def write_sessions(folder: Path, study: Study, store: OutcomeStore) -> None:
     """Write a row for each session that the file asks for, and the controls' rows apart."""
 
     def rows(group: Group, arm: Arm, *control: str) -> Iterator[Row]:

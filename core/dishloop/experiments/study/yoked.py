@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from dishloop.config import Settings
-from dishloop.document import Document
 from dishloop.loop import Loop, make_culture
 from dishloop.messages import Pulses, Spikes
+from dishloop.session.document import Document
 from dishloop.worlds.pong import make_pong
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import jinja2
 import msgspec
 
-from dishloop import provenance
-from dishloop.recording.reader import Progress, Reader
+from dishloop._support.progress import Progress
+from dishloop.recording.reader import Reader
 from dishloop.recording.report import charts
 from dishloop.recording.report.summary import Summary
+from dishloop.session import provenance
 
 MAX_GAPS = 50
 

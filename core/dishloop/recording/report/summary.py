@@ -5,9 +5,10 @@ from collections import deque
 
 import numpy as np
 
+from dishloop._support.progress import Progress
 from dishloop.messages import Frame
 from dishloop.recording import tables
-from dishloop.recording.reader import Progress, Reader
+from dishloop.recording.reader import Reader
 
 COLUMNS = 300
 ROWS = 64

@@ -91,7 +91,7 @@ export class Live {
     const session = this.#session;
     for (let tries = 0; tries < 2; tries++) {
       const frames = await api.framesBefore(session.id, window, HISTORY).catch(() => []);
-      if (session.replay) return;
+      if (session.playback) return;
       session.add(frames);
       if (frames.at(-1)?.window === window - 1) return;
       await sleep(RECORDED_AFTER_MS);

@@ -1,6 +1,6 @@
 import { hasEnded } from "../lib/api.js";
 import { Live } from "./live.js";
-import { Replay } from "./replay.js";
+import { Playback } from "./playback.js";
 import { Tape } from "./tape.js";
 
 const isShare = (value) => typeof value === "number" && value >= 0 && value <= 1;
@@ -27,15 +27,15 @@ export class Session {
     this.id = doc.id;
     this.doc = doc;
     this.isPong = doc.settings.game === "hosted";
-    this.source = hasEnded(doc) ? new Replay(this) : new Live(this);
+    this.source = hasEnded(doc) ? new Playback(this) : new Live(this);
   }
 
   get settings() {
     return this.doc.settings;
   }
 
-  get replay() {
-    return this.source instanceof Replay ? this.source : null;
+  get playback() {
+    return this.source instanceof Playback ? this.source : null;
   }
 
   change(fields = {}) {
@@ -51,7 +51,7 @@ export class Session {
 
   /** Turn from the live link to the recording. */
   end() {
-    this.change({ source: new Replay(this), learned: null, problem: null });
+    this.change({ source: new Playback(this), learned: null, problem: null });
   }
 
   advance(elapsedMs) {

@@ -7,33 +7,33 @@ const SPEEDS = [0.25, 1, 2, 5, 10, 30];
 const PAGE_MS = 10_000;
 const KEY_STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 };
 
-function replayControls(session) {
-  const { replay, settings } = session;
-  // Two replays side by side keep to the same moment, whichever one is handled.
+function playbackControls(session) {
+  const { playback, settings } = session;
+  // Two playbacks side by side keep to the same moment, whichever one is handled.
   const both = (handle) => (event) => {
     handle(event);
-    session.peer?.replay?.follow(replay);
+    session.peer?.playback?.follow(playback);
   };
   const play = button(
     "Play",
-    both(() => replay.toggle()),
+    both(() => playback.toggle()),
     "primary.play",
   );
   const scrubber = el("input", {
     type: "range",
-    max: replay.last,
+    max: playback.last,
     "aria-label": "Position in the recording",
-    oninput: both(() => replay.seek(scrubber.valueAsNumber)),
+    oninput: both(() => playback.seek(scrubber.valueAsNumber)),
     onkeydown(event) {
       if (event.key !== " " && !(event.key in KEY_STEPS)) return;
       event.preventDefault();
       const step = KEY_STEPS[event.key] * (event.shiftKey ? PAGE_MS / settings.window_ms : 1);
-      both(() => (step ? replay.seek(Math.floor(replay.position + step)) : replay.toggle()))();
+      both(() => (step ? playback.seek(Math.floor(playback.position + step)) : playback.toggle()))();
     },
   });
   const speed = el(
     "select",
-    { "aria-label": "Replay speed", onchange: both(() => (replay.speed = Number(speed.value))) },
+    { "aria-label": "Replay speed", onchange: both(() => (playback.speed = Number(speed.value))) },
     SPEEDS.map((value) => option(value, `${value}×`)),
   );
   return { play, scrubber, speed };
@@ -49,23 +49,23 @@ export function timelinePart(session) {
     element,
     everyMs: 60,
     draw() {
-      const { doc, replay } = session;
-      if (!replay || replay.last < 0) {
+      const { doc, playback } = session;
+      if (!playback || playback.last < 0) {
         show("live", () => [bar, time]);
         bar.value = doc.windows;
         setText(time, progressOf(doc));
         return;
       }
-      controls ??= replayControls(session);
+      controls ??= playbackControls(session);
       const { play, scrubber, speed } = controls;
-      show("replay", () => [play, scrubber, time, speed]);
-      const [now, end] = [replay.position + 1, doc.windows].map((at) => clock(secondsOf(doc, at)));
-      setText(play, replay.playing ? "Pause" : replay.position < replay.last ? "Play" : "Replay");
+      show("playback", () => [play, scrubber, time, speed]);
+      const [now, end] = [playback.position + 1, doc.windows].map((at) => clock(secondsOf(doc, at)));
+      setText(play, playback.playing ? "Pause" : playback.position < playback.last ? "Play" : "Replay");
       const planned = doc.stopped_early ? ` of ${clock(secondsOf(doc, doc.total_windows))}` : "";
       setText(time, `${now} / ${end}${planned}`);
-      if (Number(speed.value) !== replay.speed) speed.value = replay.speed;
-      scrubber.value = Math.floor(replay.position);
-      scrubber.style.setProperty("--played", `${(100 * replay.position) / replay.last || 0}%`);
+      if (Number(speed.value) !== playback.speed) speed.value = playback.speed;
+      scrubber.value = Math.floor(playback.position);
+      scrubber.style.setProperty("--played", `${(100 * playback.position) / playback.last || 0}%`);
       scrubber.ariaValueText = `${now} of ${end}`;
     },
   };

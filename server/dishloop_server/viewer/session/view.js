@@ -15,7 +15,7 @@ import { headingPart } from "./heading.js";
 import { statusPart } from "./status.js";
 import { timelinePart } from "./timeline.js";
 
-/** After a stall, such as a hidden tab, a replay goes on from where it was. */
+/** After a stall, such as a hidden tab, a playback goes on from where it was. */
 const LONGEST_STEP_MS = 500;
 
 /** Draw each part when something has changed, but no more often than its `everyMs`. */

@@ -11,8 +11,8 @@ import msgspec
 import platformdirs
 from pydantic import ValidationError
 
+from dishloop._support.files import RECORDING_ID
 from dishloop.errors import DishloopError
-from dishloop.files import RECORDING_ID
 
 SUFFIX: Final = ".dishloop"
 FORMAT: Final = 1

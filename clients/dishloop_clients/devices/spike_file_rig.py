@@ -13,7 +13,7 @@ from dishloop_clients.devices.spike_files import SpikeTrains, channel_number
 NS_PER_MS = 1_000_000
 
 
-class ReplayRig(Rig):
+class SpikeFileRig(Rig):
     """Plays `trains` from `from_s` on, and then falls silent or, with `loop`, starts again.
 
     Channels keep their numbers, unless `to_motor` deals them to the two motor regions in turn.

@@ -6,7 +6,7 @@ import { HISTORY } from "./tape.js";
 const RETRY_MS = 1000;
 
 /** Plays an ended session from its recording, of which it holds only the part near the playhead. */
-export class Replay {
+export class Playback {
   playing = false;
   speed = 1;
   /** The window asked for. The session's `head` follows as soon as its frames are here. */
@@ -32,7 +32,7 @@ export class Replay {
     this.seek(this.playing && this.position >= this.last ? 0 : this.position);
   }
 
-  /** Go to the moment that another session's replay is at, and keep level with it as it plays. */
+  /** Go to the moment that another session's playback is at, and keep level with it as it plays. */
   follow(other) {
     [this.#leader, other.#leader] = [other, null];
     this.seek(this.#levelWith(other));

@@ -1,6 +1,6 @@
 """The words in which reports, exports and the command line say what a session really was."""
 
-from dishloop.document import Document
+from dishloop.session.document import Document
 
 
 def source(document: Document) -> str:

@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 from dishloop.errors import DishloopError
 
 
-class Group(BaseModel):
+class SettingsGroup(BaseModel):
     """A group of settings: frozen and finite, with unknown keys refused."""
 
     model_config = ConfigDict(

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from dishloop.document import Gap, Latency, OpenWindow, Timing, now
+from dishloop.session.document import Gap, Latency, OpenWindow, Timing, now
 
 RECENT_SAMPLES = 1000
 RECENT_GAPS = 1000

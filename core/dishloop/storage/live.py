@@ -12,9 +12,9 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from dishloop._support.files import drafting
 from dishloop.errors import DishloopError
-from dishloop.files import drafting
-from dishloop.recording.storage import SCHEMA, companions, connect, erase, is_busy
+from dishloop.storage.format import SCHEMA, companions, connect, erase, is_busy
 
 # A wait for a lock must not hold up a thread that other recordings need.
 LOCK_WAIT_S = 0.05

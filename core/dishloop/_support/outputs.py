@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from dishloop._support.files import check_not_a_recording, drafting
 from dishloop.errors import DishloopError
-from dishloop.files import check_not_a_recording, drafting
 
 
 def check_writable(path: Path) -> None:

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from dishloop import signals
-from dishloop.document import Document, State
+from dishloop._support import signals
+from dishloop._support.outputs import check_writable
 from dishloop.messages import Frame
-from dishloop.recording.outputs import check_writable
-from dishloop.recording.writer import Recorder
+from dishloop.session.document import Document, State
+from dishloop.storage.writer import Recorder
 
 FLUSH_S = 0.2
 FLUSH_WINDOWS = 2000

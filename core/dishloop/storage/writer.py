@@ -16,26 +16,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
-from dishloop.document import Document
+from dishloop._support.encoding import ENCODER
 from dishloop.messages import Frame
-from dishloop.recording.live import LiveFile
+from dishloop.session.document import Document
+from dishloop.storage.live import LiveFile
 
 THREADS = 8
 CHUNK_BYTES = 2**20
 CHUNK_SPIKES = 40_000
 MAX_UNWRITTEN_FRAMES = 4000
 MAX_UNWRITTEN_BATCHES = 32
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    raise TypeError(f"a {type(value).__name__} is not JSON")
-
-
-ENCODER = msgspec.json.Encoder(enc_hook=_plain)
 
 
 @cache

@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
 
-from dishloop import __version__, phases
+from dishloop._support.version import __version__
 from dishloop.mea.feedback import Condition
 from dishloop.messages import Source
-from dishloop.metrics import Curve, Metrics
+from dishloop.session import phases
+from dishloop.session.metrics import Curve, Metrics
 
 State = Literal["waiting", "running", "paused", "finished", "interrupted", "failed"]
 ENDED = ("finished", "interrupted", "failed")

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from dishloop._support.files import drafting
 from dishloop.errors import DishloopError
-from dishloop.files import drafting
 
-Array = np.ndarray[Any, Any]
 File = str | PathLike[str] | IO[bytes]
 
 MAX_BYTES = 2**30
@@ -31,7 +31,7 @@ def write_arrays(file: File, arrays: Mapping[str, Any]) -> None:
         write_arrays(opened, arrays)
 
 
-def read_arrays(file: File, max_bytes: int = MAX_BYTES) -> dict[str, Array]:
+def read_arrays(file: File, max_bytes: int = MAX_BYTES) -> dict[str, NDArray[Any]]:
     """Read an `.npz` archive that may be hostile: no pickles, and at most `max_bytes` unpacked."""
     if isinstance(file, str | PathLike):
         with Path(file).open("rb") as opened:
@@ -47,9 +47,9 @@ def read_arrays(file: File, max_bytes: int = MAX_BYTES) -> dict[str, Array]:
         raise SavedAgentError(f"not a readable .npz archive: {cause}") from None
 
 
-def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError("unknown compression")  # zipfile unpacks the other kinds without a bound.
     with archive.open(member) as opened:
-        array: Array = np.lib.format.read_array(opened, allow_pickle=False)
+        array: NDArray[Any] = np.lib.format.read_array(opened, allow_pickle=False)
     return array

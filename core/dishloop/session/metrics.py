@@ -37,7 +37,7 @@ class Curve(BaseModel):
     misses: list[int]
 
 
-class Tally:
+class RallyCounter:
     """Counts rallies. One that is cut short by the period's end counts once it has a hit."""
 
     def __init__(self) -> None:
@@ -75,7 +75,7 @@ class Scoreboard:
     def __init__(self, total_windows: int, window_ms: float) -> None:
         self._total_windows = total_windows
         self._bin_s = total_windows * window_ms / 1000 / CURVE_BINS
-        self._all, self._early, self._late = Tally(), Tally(), Tally()
+        self._all, self._early, self._late = RallyCounter(), RallyCounter(), RallyCounter()
         self._bins = {"hit": [0] * CURVE_BINS, "miss": [0] * CURVE_BINS}
 
     def add(self, event: Event, window: int) -> None:

@@ -1,0 +1,1 @@
+"""What is known of a session: its document, metrics, phases and timing."""

@@ -1,0 +1,1 @@
+"""Writing a recording while its session runs. `dishloop.recording` reads it."""
