@@ -9,7 +9,7 @@ import httpx
 
 import dishloop
 from benchmarks.timing import report
-from dishloop_clients import pong
+from dishloop_clients import remote_task
 from tests.serving import DISHLOOP, serve
 
 
@@ -36,7 +36,7 @@ def whole_session(server, channels):
         server.wait_for(ids[0], "finished")
 
     def remote():
-        pong.play(server.client.session_url(start(settings | {"game": "remote"}).id))
+        remote_task.play(server.client.session_url(start(settings | {"game": "remote"}).id))
 
     in_process = seconds(lambda: dishloop.run(settings))
     for name, taken in {

@@ -20,7 +20,6 @@ from websockets.asyncio.client import connect
 
 from benchmarks.timing import report
 from dishloop import Loop
-from dishloop.worlds.pong import make_pong
 from tests.serving import serve
 
 BLOCK, BLOCKS, VIEWERS = 2000, 12, 20
@@ -29,7 +28,7 @@ REMOTE = {"game": "remote", "clock": "lockstep", "seed": 11, "seconds": 100_000}
 
 def real_messages(settings, count):
     loop = Loop(settings)
-    game, messages = make_pong(loop.settings), []
+    game, messages = loop.settings.make_task(), []
     for window in range(count):
         message = game.stimulate(window)
         game.observe(loop.step(message))

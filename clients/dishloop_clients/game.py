@@ -9,8 +9,7 @@ import msgspec
 from websockets.exceptions import ConnectionClosed
 
 from dishloop.errors import Refusal
-from dishloop.messages import End, Error, Recording, Stimulate
-from dishloop.worlds.pong import Game
+from dishloop.messages import End, Error, Game, Recording, Stimulate
 from dishloop_clients.api import ServerError
 from dishloop_clients.links import open_link, session_url
 

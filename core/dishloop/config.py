@@ -3,27 +3,28 @@
 import secrets
 import sys
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_serializer, model_validator
 
-from dishloop._support.schema import SettingsGroup, merge
-from dishloop.cultures.registry import fill_in
+from dishloop._support.schema import SettingsGroup, in_one_line, merge
+from dishloop.cultures.registry import CULTURES
 from dishloop.errors import DishloopError
 from dishloop.mea.array import Array
-from dishloop.mea.codes import CodeSettings
 from dishloop.mea.declaration import waveform_misfits
 from dishloop.mea.decoding import DecoderSettings
 from dishloop.mea.feedback import Condition, FeedbackSettings, windows_in
+from dishloop.mea.layout import Layout
 from dishloop.mea.safety import Guard, Limits, Waveform
-from dishloop.messages import Clock
+from dishloop.messages import Clock, Json
 from dishloop.presets import PRESETS, RIGS, STIMULATORS, Preset, RigName
 from dishloop.session.phases import Schedule, conditions, spans
-from dishloop.worlds.court import Board, Court
+from dishloop.tasks import Needs, Task
+from dishloop.tasks.building import TASKS, build, needs_of, settings_for
+from dishloop.tasks.pong import PongChanges, PongKeys
 
 MAX_SECONDS = 7 * 24 * 3600
-MAX_EPISODE_PULSES = 10_000
 ID_PATTERN = r"^[0-9a-f]{12}$"
 IN_THE_UNIT = (
     ("array", "max_amplitude"),
@@ -37,22 +38,25 @@ Label = Annotated[str, Field(max_length=500)]
 Speed = Annotated[float, Field(ge=0.01, le=1000)]
 
 
-class Train(NamedTuple):
-    """Regular pulses: their rate on one electrode, on how many at once, and for how long."""
-
-    rate_hz: float
-    sites: int
-    duration_ms: float
-
-
-class Phase(SettingsGroup):
+class Phase(PongChanges):
     """A stretch of a session."""
 
     seconds: float = Field(ge=0.001, le=MAX_SECONDS)
     condition: Condition | None = None
     """The session's condition, if left out."""
     swap_motor: bool = False
-    """Pong reads the two motor regions the other way round."""
+    """The task reads the motor regions in the opposite order."""
+    task: Json = {}
+    """Changes to the task's settings, for this phase alone. The task starts afresh with them."""
+
+    @property
+    def changes(self) -> dict[str, Json]:
+        """The groups of the session's settings that it changes."""
+        return {key: group for key, group in self if group and isinstance(group, dict)}
+
+    @model_serializer(mode="wrap")
+    def _without_empty_changes(self, dump: Any):  # type: ignore[no-untyped-def]
+        return {key: value for key, value in dump(self).items() if value != {}}
 
 
 class Notes(SettingsGroup):
@@ -65,45 +69,6 @@ class Notes(SettingsGroup):
     chip: Label | None = None
     experimenter: Label | None = None
     comment: Annotated[str, Field(max_length=10_000)] | None = None
-
-
-class GameSettings(SettingsGroup):
-    """The settings that a game needs."""
-
-    preset: Preset = "dishbrain"
-    """The protocol whose defaults fill in the rest."""
-    rig: RigName = "generic"
-    """The rig whose layout, limits and amplitudes fill in the rest."""
-    condition: Condition = "stimulus"
-    """What a hit and a miss bring, in every phase that names no condition of its own."""
-    seed: int = Field(default_factory=lambda: secrets.randbits(32), ge=0, lt=2**64)
-    """Drawn and reported if absent."""
-    window_ms: float = Field(10, ge=1, le=1000)
-    """The length of a window."""
-    phases: list[Phase] = Field([], max_length=1000)
-    """Stretches with their own condition, in order. The last one lasts to the end."""
-    court: Court | Board = Field(default_factory=Court, discriminator="kind")
-    array: Array = Field(default_factory=Array)
-    code: CodeSettings = Field(default_factory=CodeSettings)
-    decoder: DecoderSettings = Field(default_factory=DecoderSettings)
-
-    @field_validator("array", mode="before")
-    @classmethod
-    def _one_electrode_a_pixel(cls, array: Any, info: ValidationInfo) -> Any:
-        board = info.data.get("court")
-        if isinstance(board, Board) and isinstance(array, Mapping):
-            return {"sensory_count": board.columns * board.rows, **array}
-        return array
-
-    def _phasing(self) -> dict[str, Any]:
-        return self.model_dump(include={"phases", "condition", "window_ms"})
-
-    def schedule(self) -> Schedule:
-        return Schedule(spans(self._phasing(), sys.maxsize))
-
-    def rng(self, stream: Literal["game", "feedback", "culture"]) -> np.random.Generator:
-        """Give each part its own random numbers, the same in whichever process it runs."""
-        return np.random.default_rng([STREAMS.index(stream), self.seed])
 
 
 def _check_unit(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> None:
@@ -122,21 +87,49 @@ def _check_unit(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> None:
         )
 
 
-class Settings(GameSettings):
+def _task_settings(session: Mapping[str, Any]) -> tuple[Any, Any]:
+    """Return the class of a session's task, and what it is called with."""
+    kind, given = TASKS.split(session["task"])
+    task = TASKS.find(kind)
+    return task, settings_for(task, given, session)
+
+
+def _needs_so_far(info: ValidationInfo) -> Needs:
+    """While settings are read, the task may be at fault itself, and then sets no default."""
+    return needs_of(*_task_settings(info.data)) if "task" in info.data else Needs()
+
+
+class Settings(PongKeys):
     """Everything about a session. `{}` is valid, and validation fills in every default."""
 
+    preset: Preset = "dishbrain"
+    """The protocol whose defaults fill in the rest."""
+    rig: RigName = "generic"
+    """The rig whose layout, limits and amplitudes fill in the rest."""
+    condition: Condition = "stimulus"
+    """What a hit and a miss bring, in every phase that names no condition of its own."""
+    seed: int = Field(default_factory=lambda: secrets.randbits(32), ge=0, lt=2**64)
+    """Drawn and reported if absent."""
+    window_ms: float = Field(10, ge=1, le=1000)
+    """The length of a window."""
+    phases: list[Phase] = Field([], max_length=1000)
+    """Stretches with their own condition or task settings. The last one lasts to the end."""
+    task: Annotated[Json, TASKS.validator] = Field("pong", validate_default=True)
+    """A task's name, or its `kind` with its settings."""
+    array: Array = Field(default_factory=Array)
+    decoder: DecoderSettings = Field(default_factory=DecoderSettings)
     culture: dict[str, Any] = Field("intentional", validate_default=True)
     """A culture's name, or its `kind` with its settings."""
     start_from: str | None = Field(None, pattern=ID_PATTERN)
     """The id of a saved culture to start from."""
     game: Literal["hosted", "remote"] = "hosted"
-    """Whether the server plays the preset's Pong, or waits for a client."""
+    """Whether the server plays the task, or waits for a client."""
     clock: Clock = "realtime"
     """Keep to the wall clock, or go as fast as the peers answer."""
     speed: Speed = 1
     """A multiple of real time, for simulated cultures."""
     seconds: float = Field(1200, ge=0.001, le=MAX_SECONDS)
-    """Simulated time until the session finishes. With `phases`, their sum by default."""
+    """Simulated time until the session finishes. By default the phases' sum, or the task's own."""
     label: Label = ""
     notes: Notes = Field(default_factory=Notes)
     feedback: FeedbackSettings = Field(default_factory=FeedbackSettings)
@@ -159,6 +152,54 @@ class Settings(GameSettings):
     def on_device(self) -> bool:
         return bool(self.culture["kind"] == "device")
 
+    def rng(self, stream: Literal["game", "feedback", "culture"]) -> np.random.Generator:
+        """Give each part its own random numbers, the same in whichever process it runs."""
+        return np.random.default_rng([STREAMS.index(stream), self.seed])
+
+    def guard(self) -> Guard:
+        return Guard(self.array, self.limits, self.waveform)
+
+    def _phasing(self) -> dict[str, Any]:
+        return self.model_dump(include={"phases", "condition", "window_ms"})
+
+    def schedule(self) -> Schedule:
+        return Schedule(spans(self._phasing(), sys.maxsize))
+
+    def needs(self) -> Needs:
+        """Return what the task needs, before any phase changes it."""
+        return needs_of(*_task_settings(dict(self)))
+
+    def make_task(self) -> Task:
+        """Build the session's task. Every kind of session gets its task here."""
+        self.check_task()
+        layout = Layout(self.array, self.window_ms, self.code.amplitude, self.decoder)
+        task = TASKS.class_of(self.task)
+        return build(task, self._task_settings_in, self.schedule(), layout, self.rng("game"))
+
+    def _task_settings_in(self, phase: int) -> Any:
+        changes = self.phases[phase].changes if self.phases else {}
+        session = merge(self.model_dump(include={*changes, "task"}), changes)
+        if session["task"]["kind"] != self.task["kind"]:
+            raise DishloopError("task.kind: a session has one task")
+        if "amplitude" in changes.get("code", {}):
+            raise DishloopError("code.amplitude: it is the same for the whole session")
+        return _task_settings(dict(self) | session)[1]
+
+    def check_task(self) -> None:
+        """Refuse settings that do not give the task what it needs, in any phase."""
+        task, guard = TASKS.class_of(self.task), self.guard()
+        guard.check_planned({"code.amplitude": self.code.amplitude}, {})
+        # Phases that make the same changes, or none, are checked once.
+        distinct = {repr(phase.changes): number for number, phase in enumerate(self.phases)}
+        for number in distinct.values() or [0]:
+            try:
+                with in_one_line():
+                    needs = needs_of(task, self._task_settings_in(number))
+                needs.check(self.task["kind"], self.array, guard, self.feedback.given_by)
+            except DishloopError as error:
+                where = f"phases.{number}: " if self.phases and self.phases[number].changes else ""
+                raise DishloopError(f"{where}{error}") from None
+
     @model_validator(mode="before")
     @classmethod
     def _fill_from_names(cls, given: Any) -> Any:
@@ -173,30 +214,34 @@ class Settings(GameSettings):
         _check_unit(defaults, given)
         if given.get("phases"):
             defaults.pop("seconds", None)
-        return merge({"array": {}} | defaults, given)
+        return merge({"array": {}, "feedback": {}} | defaults, given)
+
+    @field_validator("array", mode="before")
+    @classmethod
+    def _lay_out_for_the_task(cls, array: Any, info: ValidationInfo) -> Any:
+        return _needs_so_far(info).array_defaults() | array if isinstance(array, dict) else array
+
+    @field_validator("feedback", mode="before")
+    @classmethod
+    def _leave_feedback_to_the_task(cls, feedback: Any, info: ValidationInfo) -> Any:
+        if isinstance(feedback, dict) and _needs_so_far(info).feedback in ("own", "none"):
+            return {"given_by": "game", **feedback}
+        return feedback
 
     @field_validator("culture", mode="before", json_schema_input_type=str | dict[str, Any])
     @classmethod
     def _fill_culture(cls, culture: Any, info: ValidationInfo) -> dict[str, Any]:
-        court = info.data.get("court")
-        return fill_in(culture, court if isinstance(court, Board) else None)
+        kind, given = CULTURES.split(culture)
+        return CULTURES.fill_in({"kind": kind, **_needs_so_far(info).priors.get(kind, {}), **given})
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if self.phases and "seconds" not in self.model_fields_set:
-            self.__dict__["seconds"] = sum(phase.seconds for phase in self.phases)
-            if self.seconds > MAX_SECONDS:
-                raise ValueError(f"phases: they may last {MAX_SECONDS} seconds in all")
+        if "seconds" not in self.model_fields_set:
+            self._plan_seconds()
         if self.on_device and self.speed != 1:
             raise ValueError("speed: a device keeps real time, so it must be 1")
         if self.on_device and self.start_from:
             raise ValueError("start_from: a device cannot start from a saved culture")
-        if isinstance(self.court, Board):
-            pixels = self.court.columns * self.court.rows
-            if len(self.array.sensory) != pixels:
-                raise ValueError(
-                    f"array.sensory: this court needs {pixels} electrodes, one a pixel"
-                )
         if self.rig in STIMULATORS:
             for fault in waveform_misfits(STIMULATORS[self.rig], self.limits, self.waveform):
                 raise ValueError(fault)
@@ -204,10 +249,20 @@ class Settings(GameSettings):
         self._check_condition(planned)
         # Only what will run is checked: a remote game's pulses are checked as they come.
         if self.game == "hosted":
-            self.check_pong()
+            self.check_task()
         if "stimulus" in planned and self.feedback.given_by == "dish":
-            self._check_feedback()
+            self.feedback.check(self.guard(), self.window_ms)
         return self
+
+    def _plan_seconds(self) -> None:
+        if self.phases:
+            name, seconds = "phases", sum(phase.seconds for phase in self.phases)
+        else:
+            planned = self.needs().seconds
+            name, seconds = "task", planned(len(self.array.sensory)) if planned else self.seconds
+        if not 0 < seconds <= MAX_SECONDS:
+            raise ValueError(f"{name}: a session may last {MAX_SECONDS} seconds in all")
+        self.__dict__["seconds"] = float(seconds)
 
     def _check_condition(self, planned: list[Condition]) -> None:
         """Keep `condition` from naming one that never runs."""
@@ -219,42 +274,3 @@ class Settings(GameSettings):
                 f"({', '.join(planned)}). Leave it out here, or in the phases that should follow it"
             )
         self.__dict__["condition"] = next((each for each in planned if each != "rest"), "rest")
-
-    def check_pong(self) -> None:
-        """Refuse settings under which the built-in Pong would break a limit or miss an event."""
-        if self.feedback.given_by == "game":
-            raise DishloopError("feedback.given_by: Pong gives none of its own. Use a remote game")
-        if isinstance(self.court, Board):
-            trains = {"window_ms": Train(1000 / self.window_ms, 2, 1000)}
-        else:
-            self.court.check_window(self.window_ms)
-            trains = {
-                "code.far_rate_hz": Train(self.code.far_rate_hz, 1, 1000),
-                "code.near_rate_hz": Train(self.code.near_rate_hz, 1, 1000),
-            }
-        self._check_pulses({"code.amplitude": self.code.amplitude}, trains)
-
-    def _check_feedback(self) -> None:
-        given, sites = self.feedback, len(self.array.sensory)
-        trains = {"feedback.burst_rate_hz": Train(given.burst_rate_hz, sites, given.burst_ms)}
-        if given.noise_pattern == "frames":
-            trains["feedback.noise_pattern"] = Train(1000 / self.window_ms, sites, given.noise_ms)
-        else:
-            trains["feedback.noise_rate_hz"] = Train(given.noise_rate_hz, 1, given.noise_ms)
-        amplitudes = {
-            "feedback.burst_amplitude": given.burst_amplitude,
-            "feedback.noise_amplitude": given.noise_amplitude,
-        }
-        self._check_pulses(amplitudes, trains)
-
-    def _check_pulses(self, amplitudes: Mapping[str, float], trains: Mapping[str, Train]) -> None:
-        """Refuse now, by their settings' names, pulses that the guard would cut down later."""
-        guard = Guard(self.array, self.limits, self.waveform)
-        for name, amplitude in amplitudes.items():
-            if fault := guard.amplitude_fault(amplitude):
-                raise DishloopError(f"{name}: {fault}")
-        for name, train in trains.items():
-            if fault := guard.train_fault(*train):
-                raise DishloopError(f"{name}: {fault}")
-            if train.rate_hz * train.sites * train.duration_ms / 1000 > MAX_EPISODE_PULSES:
-                raise DishloopError(f"{name}: a hit or miss may bring {MAX_EPISODE_PULSES} pulses")

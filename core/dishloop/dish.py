@@ -4,13 +4,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from dishloop.config import Settings
-from dishloop.errors import Refusal
 from dishloop.mea.feedback import Feedback
 from dishloop.mea.pulses import check_columns, in_order
-from dishloop.mea.safety import Guard
-from dishloop.messages import NO_PULSES, Event, Frame, Json, Pulses, Recording, Spikes, Stimulate
+from dishloop.messages import (
+    NO_PULSES,
+    Event,
+    Frame,
+    Json,
+    Pulses,
+    Recording,
+    Scores,
+    Spikes,
+    Stimulate,
+)
 from dishloop.session.document import Document, State, Timing
 from dishloop.session.metrics import Scoreboard
+from dishloop.session.scores import ScoreSummaries
 
 
 class Dish:
@@ -25,6 +34,8 @@ class Dish:
         """The window under way, which is also how many are done."""
         self.total_windows = settings.total_windows
         self.scoreboard = Scoreboard(self.total_windows, settings.window_ms)
+        self._summaries = ScoreSummaries(self.total_windows)
+        self._scores: Sequence[Scores] = ()
         self.events: Sequence[Event] = ()
         """The hits and misses that have come in the window under way."""
         self.stale_pulses = self.replaced_pulses = 0
@@ -37,8 +48,7 @@ class Dish:
         )
         # A game is refused only for what it asked. If feedback or lateness then crowds its
         # pulses, which is not its fault, the second guard withholds the ones that are too close.
-        self._asked = Guard(settings.array, settings.limits, settings.waveform)
-        self._delivered = Guard(settings.array, settings.limits, settings.waveform)
+        self._asked, self._delivered = settings.guard(), settings.guard()
         self._scene: Json | None = None
 
     def stimulate(
@@ -50,13 +60,18 @@ class Dish:
         event counts, and `give_feedback` has what that brings.
         """
         pulses, event, feedback = message.pulses, message.event, self._feedback
-        if event and feedback.holds(message.window):
-            raise Refusal("event_during_hold", "event: the game is frozen until `hold` is false")
+        if event:
+            feedback.check_event(message.window)
+        if message.scores:
+            self._summaries.check(message.scores)
         if pulses.channel or pulses.at_ms or pulses.amplitude:
             check_columns("pulses", pulses, self._channels, self._window_ms)
             pulses = in_order(pulses, self._amplitude)
             self._asked.require(pulses, message.window * self._window_ms)
         self._scene = message.scene
+        if message.scores:
+            self._scores = (*self._scores, message.scores)
+            self._summaries.add(message.scores, self.window)
         if event:
             self.events = (*self.events, event)
             self.scoreboard.add(event, self.window)
@@ -100,10 +115,13 @@ class Dish:
         hold = following < feedback.hold_until
         if following >= self._schedule.next_change:
             self._schedule.enter(following)
+            # A task that a phase restarts knows nothing of the pulses just before.
+            self._asked = self.settings.guard()
             if self._schedule.condition == "rest":
                 feedback.mute()
         self._closed_events, self._closed_scene = self.events, self._scene
-        self.events, self._scene = (), None
+        self._closed_scores = self._scores
+        self.events, self._scene, self._scores = (), None, ()
         return Recording(window, spikes, delivered, kind, hold, lost)
 
     def frame(self, recording: Recording) -> Frame:
@@ -117,6 +135,7 @@ class Dish:
             recording.lost,
             self._closed_events,
             self._closed_scene,
+            scores=self._closed_scores,
         )
 
     def document(
@@ -135,6 +154,7 @@ class Dish:
             total_windows=self.total_windows,
             metrics=self.scoreboard.metrics(),
             curve=self.scoreboard.curve(),
+            scores=self._summaries.scores(),
             timing=timing,
             settings=settings or self.settings.model_dump(mode="json"),
             **fields,

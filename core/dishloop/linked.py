@@ -52,6 +52,7 @@ class LinkedLoop(Loop):
     def __init__(self, settings: Settings, saved: bytes | None = None) -> None:
         culture = _OnDevice() if settings.on_device else make_culture(settings, saved)
         super().__init__(settings, culture)
+        self.task = settings.make_task() if settings.game == "hosted" else None
         self.state = "waiting"
         self.device: Declaration | None = None
         """The first device that was accepted. The session takes no other."""

@@ -9,22 +9,20 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-import msgspec
 from msgspec.structs import asdict
 
 from dishloop._support import signals
-from dishloop._support.encoding import ENCODER
 from dishloop.config import Settings
-from dishloop.cultures import registry, saving
+from dishloop.cultures import saving
 from dishloop.cultures.base import Culture, Electrodes
+from dishloop.cultures.registry import CULTURES
 from dishloop.cultures.stepping import Telemetry, checked_step
 from dishloop.dish import Dish
 from dishloop.errors import DishloopError, Refusal
-from dishloop.messages import NO_PULSES, Frame, Pulses, Recording, Spikes, Stimulate
+from dishloop.messages import NO_PULSES, Frame, Game, Pulses, Recording, Spikes, Stimulate
 from dishloop.session.document import ENDED, Document, OpenWindow, State, new_id, now
 from dishloop.storage.taping import Tape
-from dishloop.worlds.court import Board
-from dishloop.worlds.pong import Game
+from dishloop.tasks.checking import as_sent
 
 
 def make_culture(settings: Settings, saved: bytes | None = None) -> Culture:
@@ -32,8 +30,7 @@ def make_culture(settings: Settings, saved: bytes | None = None) -> Culture:
     if settings.start_from and saved is None:
         raise DishloopError("start_from names a culture on a server; here, pass the saved file")
     electrodes = Electrodes.of(settings.array, settings.window_ms)
-    on_grid = isinstance(settings.court, Board)
-    culture = registry.grow(settings.culture, electrodes, settings.rng("culture"), on_grid)
+    culture: Culture = CULTURES.build(settings.culture, electrodes, settings.rng("culture"))
     if saved is not None:
         saving.load(culture, settings.culture["kind"], saved)
     return culture
@@ -103,7 +100,7 @@ class Loop:
         """Take the game's message for the window that is due, and return the culture's pulses."""
         dish = self.dish
         if self._copies_messages:
-            message = _as_sent(message)
+            message = as_sent(message)
         if not message.window == dish.window < self._stop:
             due = f"{dish.window} is due, not {message.window}"
             ended = f"the session ends after {self._stop}"
@@ -174,19 +171,10 @@ class Loop:
         return self.close("failed" if isinstance(error, Exception) else "interrupted", reason)
 
 
-def _as_sent(message: Stimulate) -> Stimulate:
-    """Copy and check a message as a link would: frames keep it, and a game may reuse its lists."""
-    try:
-        return msgspec.json.decode(ENCODER.encode(message), type=Stimulate)
-    except (TypeError, ValueError, RecursionError, msgspec.DecodeError) as error:
-        raise Refusal("bad_message", str(error).replace("`$.", "`")) from None
-
-
 def _as_played(settings: Settings, culture: Culture | None) -> Settings:
     """Make the settings say what really runs, when the caller brings the game or the culture."""
     played: dict[str, Any] = {"game": "remote", "clock": "lockstep"}
-    on_grid = isinstance(settings.court, Board)
     given = type(culture)
-    if culture is not None and given is not registry.find(settings.culture["kind"], on_grid):
+    if culture is not None and given is not CULTURES.class_of(settings.culture):
         played["culture"] = {"kind": f"{given.__module__}.{given.__qualname__}"}
     return settings.model_copy(update=played)

@@ -5,7 +5,7 @@ every window, at a small fraction of the cost.
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any, Final, Literal, Protocol
 
 from msgspec import Meta, Struct
 
@@ -18,6 +18,7 @@ Source = Literal["tissue", "simulation", "replay", "person"]
 Name = Annotated[str, Meta(max_length=200)]
 Window = Annotated[int, Meta(ge=0, le=2**53, description="A window's number, from 0.")]
 Json = dict[str, Any]
+Scores = dict[str, float]
 
 
 class Pulses(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -61,12 +62,16 @@ class Hello(Message, tag="hello"):
 
 
 class Stimulate(Message, tag="stimulate", forbid_unknown_fields=True):
-    """One window's pulses: from the game to the dish, and from the dish to a device."""
+    """One window's pulses: from the game to the dish, and from the dish to a device.
+
+    `scores` holds any that the game has just measured, such as an episode's length.
+    """
 
     window: Window
     pulses: Pulses
     event: Event | None = None
     scene: Json | None = None
+    scores: Scores | None = None
 
 
 class Recording(Message, tag="recording"):
@@ -78,6 +83,14 @@ class Recording(Message, tag="recording"):
     feedback: FeedbackKind | None
     hold: bool
     lost: bool = False
+
+
+class Game(Protocol):
+    """Anything that plays through a dish: it speaks first in each window, and then listens."""
+
+    def stimulate(self, window: int) -> Stimulate: ...
+
+    def observe(self, recording: Recording) -> None: ...
 
 
 class DeviceRecording(Message, tag="recording"):
@@ -159,6 +172,7 @@ class Frame(Struct, omit_defaults=True, gc=False):
     late_ms: float | None = None
     timestamp: int | float | None = None
     unconfirmed: Sequence[int] = ()
+    scores: Sequence[Scores] = ()
 
 
 class Update(Message, tag="update"):

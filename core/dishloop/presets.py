@@ -1,10 +1,11 @@
 """Named defaults: presets for protocols, and profiles for rigs. Users can override any of them."""
 
+import math
 from typing import Any, Literal
 
 from dishloop.messages import Declaration
 
-Preset = Literal["dishbrain", "paper-easy", "paper-hard"]
+Preset = Literal["dishbrain", "paper-easy", "paper-hard", "organoid"]
 RigName = Literal["generic", "maxone", "cl1"]
 
 
@@ -18,10 +19,34 @@ def _paper(columns: int, rows: int) -> dict[str, Any]:
     }
 
 
+def _organoid() -> dict[str, Any]:
+    """Cart-pole as in BrainDance, whose two electrodes pulse at (7 × (0.15 ∓ sin θ))² Hz."""
+    fall_deg = 16
+    widest = math.sin(math.radians(fall_deg))
+    return {
+        "task": {
+            "kind": "cartpole",
+            "variables": ["angle"],
+            "fall_deg": fall_deg,
+            "code": {"kind": "rate", "offset": 0.15 / widest, "exponent": 2},
+            "rate_hz": (7 * (0.15 + widest)) ** 2,
+            "decoder": {"kind": "smoothed"},
+            "training": {"choice": "learned"},
+            "rest_ms": 400,
+        },
+        "array": {"sensory_count": 2, "motor_size": 1, "max_amplitude": 400},
+        "code": {"amplitude": 400},
+        "waveform": {"phase_us": 100},
+        "limits": {"max_charge": 40},
+        "decoder": {"normalise": False},
+    }
+
+
 PRESETS: dict[str, dict[str, Any]] = {
-    "dishbrain": {"court": {"kind": "continuous"}},
+    "dishbrain": {},
     "paper-easy": _paper(columns=5, rows=6),
     "paper-hard": _paper(columns=8, rows=4),
+    "organoid": _organoid(),
 }
 
 RIGS: dict[str, dict[str, Any]] = {

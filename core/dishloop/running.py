@@ -12,8 +12,8 @@ from dishloop.config import Settings
 from dishloop.cultures import saving
 from dishloop.errors import DishloopError
 from dishloop.loop import Loop, make_culture
+from dishloop.messages import Game
 from dishloop.session.document import Document
-from dishloop.worlds.pong import make_pong
 
 STRIDE = 2000
 # With no recording to look for a signal in every window, a run that saves looks this often.
@@ -28,13 +28,13 @@ def run(
     save_culture: Path | str | None = None,
     progress: Progress = None,
 ) -> Document:
-    """Play the preset's Pong to the end, in lockstep, and return the session's document.
+    """Play the task to the end, in lockstep, and return the session's document.
 
     `record` names a new file for the session's recording. `start_from` and `save_culture` are
     saved-culture files. `progress` is called now and then with the windows done and the total.
     """
     settings = settings if isinstance(settings, Settings) else Settings.parse(settings or {})
-    settings.check_pong()
+    task = settings.make_task()
     saved = Path(start_from).read_bytes() if start_from else None
     fixed = {"clock": "lockstep", "game": "hosted"}
     if saved is not None:
@@ -48,7 +48,7 @@ def run(
     with signals.held() if record or save_culture else nullcontext():
         if record:
             loop.record(Path(record), saved)
-        _play(loop, SHORT_STRIDE if save_culture and not record else STRIDE, progress)
+        _play(loop, task, SHORT_STRIDE if save_culture and not record else STRIDE, progress)
         if save_culture:
             with replacing(Path(save_culture)) as draft:
                 draft.write_bytes(saving.dump(loop.culture, kind))
@@ -64,12 +64,12 @@ def _check_place(path: Path, record: Path | str | None) -> None:
         raise DishloopError(f"{path} exists, and is not a saved culture: name another file")
 
 
-def _play(loop: Loop, stride: int, progress: Progress) -> None:
+def _play(loop: Loop, task: Game, stride: int, progress: Progress) -> None:
     """Play to the end, or until a signal comes that is being held back."""
-    game, dish = make_pong(loop.settings), loop.dish
+    dish = loop.dish
     with suppress(signals.Stopped), loop:
         while dish.window < dish.total_windows:
-            loop.play(game, stride)
+            loop.play(task, stride)
             signals.check()
             if progress:
                 progress(dish.window, dish.total_windows)

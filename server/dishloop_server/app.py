@@ -13,7 +13,6 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dishloop import __version__
-from dishloop._support.schema import field_path
 from dishloop.cultures import saving
 from dishloop.errors import DishloopError, MissingExtra
 from dishloop_server import links, rest
@@ -73,9 +72,9 @@ def _problem(status: int, detail: Any) -> Response:
 def _field_problem(loc: tuple[int | str, ...], message: str, kind: str) -> dict[str, Any]:
     """Describe a bad field. Checks across fields name theirs at the start of the message."""
     message = message.removeprefix("Value error, ")
-    if loc == ("body",) and (named := re.match(r"([a-z_.]+): (.*)", message, re.DOTALL)):
+    if loc == ("body",) and (named := re.match(r"([a-z_.0-9]+): (.*)", message, re.DOTALL)):
         loc, message = (*loc, *named[1].split(".")), named[2]
-    return {"loc": field_path(loc), "msg": message, "type": kind}
+    return {"loc": loc, "msg": message, "type": kind}
 
 
 async def _invalid(_: Request, error: RequestValidationError) -> Response:

@@ -153,6 +153,9 @@ class Session:
             return self.end("failed", "failed", self.recorder.error)
         if self.stepper.threaded_step and now - self.stepper.threaded_at > self.settings.wait_s:
             return self.end("failed", "failed", "the culture did not finish a window in `wait_s`")
+        began_at = self.stepper.hosted and self.stepper.hosted.threaded_at
+        if began_at and now - began_at > self.settings.wait_s:
+            return self.end("failed", "failed", "the task did not finish a window in `wait_s`")
         self._watch_peers(now)
         if self.state in ENDED:
             return None

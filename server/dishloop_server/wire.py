@@ -1,13 +1,14 @@
 """Turning text from a peer into a message that is safe to keep, and messages into text."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from dishloop.errors import Refusal
 from dishloop.mea.declaration import mismatch
 from dishloop.messages import Declaration, DeviceRecording, Message, Stimulate
-from dishloop_server.limits import MAX_MESSAGE_BYTES, MAX_SCENE_BYTES, MAX_SCENE_DEPTH
+from dishloop.tasks.checking import check_scene
+from dishloop_server.limits import MAX_MESSAGE_BYTES
 
 T = TypeVar("T")
 
@@ -24,13 +25,8 @@ def encode(message: Message) -> str:
 
 def read_game(text: str | None) -> Stimulate:
     message = _decode(_from_game, text)
-    # A short text with few brackets can't hold a scene that is too large or too deep.
     assert text is not None
-    if len(text) > MAX_SCENE_BYTES // 4 or text.count("[") + text.count("{") > MAX_SCENE_DEPTH:
-        if _deeper_than(message.scene, MAX_SCENE_DEPTH):
-            raise Refusal("too_large", f"scene: it may nest {MAX_SCENE_DEPTH} levels deep")
-        if len(_encode(message.scene)) > MAX_SCENE_BYTES:
-            raise Refusal("too_large", f"scene: it may take {MAX_SCENE_BYTES} bytes")
+    check_scene(message.scene, text)
     return message
 
 
@@ -60,10 +56,3 @@ def _decode(decoder: msgspec.json.Decoder[T], text: str | None) -> T:
         raise Refusal("bad_message", str(error).replace("`$.", "`")[:300]) from None
     except RecursionError:
         raise Refusal("too_large", "the message nests too deeply") from None
-
-
-def _deeper_than(value: Any, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    inside = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_deeper_than(item, levels - 1) for item in inside)

@@ -10,7 +10,9 @@ from dishloop.experiments.study.store import open_store
 def findings_of(table, outcome_of=run_session):
     study = plan(table)
     samples = {
-        arm.key: Sample(((seed, outcome_of(arm, seed)) for seed in study.seeds), len(study.seeds))
+        arm.key: Sample(
+            ((seed, outcome_of(arm, seed)) for seed in study.seeds), len(study.seeds), arm.tested
+        )
         for arm in study.arms
     }
     return Findings(study, samples)

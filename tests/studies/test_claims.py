@@ -6,7 +6,6 @@ from scipy import stats
 
 from dishloop.experiments.study.claims import neighbours
 from dishloop.experiments.study.plan import plan
-from dishloop.experiments.study.samples import MEASURES
 from dishloop.experiments.study.sessions import Outcome, run_session
 from tests.studies.in_process import findings_of
 
@@ -26,7 +25,7 @@ def playing_at(rates):
         kind = culture if isinstance(culture, str) else culture["kind"]
         early, late = rates[kind] + rng.normal(0, 0.01, 2) + seed % 5 * 0.05
         metrics = {"late_hit_rate": late, "hit_rate_gain": late - early}
-        return Outcome(dict.fromkeys(MEASURES) | metrics, [None] * 12)
+        return Outcome(metrics, [None] * 12)
 
     return outcome
 
@@ -59,7 +58,7 @@ def test_pairing_by_seed_finds_a_difference_smaller_than_the_luck_of_the_serves(
 def test_the_closed_loop_must_beat_the_yoked_control_and_not_just_differ(yoked, claims):
     def outcome(arm, seed):
         rate = yoked + seed / 100 if arm.procedure == "yoked" else 0.7
-        return Outcome(dict.fromkeys(MEASURES) | {"all_hit_rate": rate}, [None] * 12)
+        return Outcome({"all_hit_rate": rate}, [None] * 12)
 
     assert shown(findings_of({"seeds": 8, "yoked": True}, outcome)) == claims
 

@@ -4,9 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from dishloop.experiments.study.sessions import hit_rate_gain
+from dishloop.experiments.study.sessions import gain
 from dishloop.experiments.study.statistics import Estimate, estimate, holm, power, sessions_needed
-from dishloop.session.metrics import Curve
 
 
 def test_an_estimate_is_students_t_on_the_sessions_that_have_a_value():
@@ -57,4 +56,4 @@ def test_that_many_sessions_find_the_effect_four_times_in_five():
 
 def test_gain_weighs_the_late_quarters_equally():
     hits, misses = np.repeat([[1, 9, 0, 0], [3, 0, 1, 0]], 15, axis=1).tolist()
-    assert hit_rate_gain(Curve(bin_s=1, hits=hits, misses=misses)) == 0.5 - 0.25
+    assert gain(hits, np.add(hits, misses).tolist()) == 0.5 - 0.25

@@ -10,7 +10,7 @@ import typer
 from dishloop import __version__
 from dishloop.errors import DishloopError
 from dishloop_clients.cli import (
-    cultures,
+    catalogues,
     device,
     paper,
     playing,
@@ -32,7 +32,8 @@ app.add_typer(playing.app)
 app.add_typer(recordings.app)
 app.add_typer(study.app)
 app.add_typer(paper.app)
-app.add_typer(cultures.app, name="cultures")
+app.add_typer(catalogues.cultures, name="cultures")
+app.add_typer(catalogues.tasks, name="tasks")
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(device.app, name="device")
 

@@ -109,7 +109,7 @@ def replay(
     from_s: Annotated[float, Option(help="Start this far into the recording.")] = 0,
     loop: Annotated[bool, Option("--loop", help="Start again after the last spike.")] = False,
     to_motor: Annotated[
-        bool, Option("--to-motor", help="Deal the file's channels to the two motor regions.")
+        bool, Option("--to-motor", help="Deal the file's channels to the motor regions.")
     ] = False,
     grace_s: Grace = 60,
     as_json: options.AsJson = False,

@@ -9,7 +9,10 @@ from typer import Argument, Option
 from dishloop.errors import DishloopError
 
 File = Annotated[Path | None, Argument(help="Settings, as TOML or JSON. Flags override them.")]
-Preset = Annotated[str | None, Option(help="dishbrain (the default), paper-easy or paper-hard.")]
+Preset = Annotated[
+    str | None, Option(help="dishbrain (the default), paper-easy, paper-hard or organoid.")
+]
+Task = Annotated[str | None, Option(help="pong (the default), or any that `dishloop tasks` lists.")]
 Culture = Annotated[
     str | None, Option(help="intentional (the default), or any that `dishloop cultures` lists.")
 ]
@@ -22,7 +25,7 @@ Speed = Annotated[float | None, Option(help="A multiple of real time.")]
 Label = Annotated[str | None, Option(help="Free text.")]
 Overrides = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Any setting, such as court.paddle_px=125."),
+    Option("--set", metavar="KEY=VALUE", help="Any setting, such as decoder.delay_ms=50."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
@@ -30,17 +33,14 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 def gather(file: Path | None, overrides: list[str] | None, **flags: Any) -> dict[str, Any]:
     """Lay the flags that were given, and then each `--set`, over a file's settings."""
     from dishloop._support.files import read_table
-    from dishloop._support.schema import override
+    from dishloop._support.schema import merge, override
 
     settings = read_table(file) if file else {}
-    culture = settings.get("culture")
-    if isinstance(culture, dict) and culture.get("kind") == flags.get("culture"):
-        del flags["culture"]
-    settings |= {key: value for key, value in flags.items() if value is not None}
+    settings = merge(settings, {key: value for key, value in flags.items() if value is not None})
     for assignment in overrides or ():
         key, equals, text = assignment.partition("=")
         if not equals:
-            raise DishloopError(f"--set takes KEY=VALUE, such as court.paddle_px=125, not {key!r}")
+            raise DishloopError(f"--set takes KEY=VALUE, such as decoder.delay_ms=50, not {key!r}")
         settings = override(settings, key.strip(), _value(text))
     return settings
 

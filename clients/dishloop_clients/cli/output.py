@@ -39,6 +39,16 @@ def figure(value: float | None) -> str:
     return "–" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
+def _scores_table(document: "Document") -> Table:
+    table = Table("score", box=box.SIMPLE_HEAD)
+    for heading in ("count", "mean", "early", "late", "lowest", "highest"):
+        table.add_column(heading, justify="right")
+    for name, score in document.scores.items():
+        values = (score.all, score.early, score.late, score.lowest, score.highest)
+        table.add_row(name, str(sum(score.counts)), *map(figure, values))
+    return table
+
+
 def print_session(document: "Document", as_json: bool) -> None:
     """Print a session's document, or its metrics as a table."""
     if as_json:
@@ -47,7 +57,7 @@ def print_session(document: "Document", as_json: bool) -> None:
 
     settings, covered = document.settings, provenance.coverage(document)
     summary = (
-        f"{settings['culture']['kind']} on {settings['preset']}, "
+        f"{settings['culture']['kind']} on {provenance.task(document)} ({settings['preset']}), "
         f"{provenance.conditions(document)}, seed {settings['seed']}: "
         f"{provenance.outcome(document)}"
     )
@@ -59,7 +69,10 @@ def print_session(document: "Document", as_json: bool) -> None:
         table.add_column(heading, justify="right")
     for period, scores in document.metrics:
         table.add_row(period, *(figure(value) for name, value in scores if name != "rallies"))
-    console.print(table)
+    if document.metrics.all.rallies or not document.scores:
+        console.print(table)
+    if document.scores:
+        console.print(_scores_table(document))
     if covered and document.stopped_early:
         parts = (f"{period} {share}" for period, share in covered.items())
         console.print(f"The scores cover only part of their periods: {', '.join(parts)}.")

@@ -15,11 +15,13 @@ app = typer.Typer()
 @app.command(
     epilog="Examples:\n\ndishloop run --culture sentient --seed 1\n\n"
     "dishloop run --set court.paddle_px=125 --record short-paddle.dishloop\n\n"
+    "dishloop run --task cartpole --set task.code=population\n\n"
     "dishloop run settings.toml --json"
 )
 def run(
     file: options.File = None,
     preset: options.Preset = None,
+    task: options.Task = None,
     culture: options.Culture = None,
     condition: options.Condition = None,
     seed: options.Seed = None,
@@ -38,6 +40,7 @@ def run(
         file,
         overrides,
         preset=preset,
+        task=task,
         culture=culture,
         condition=condition,
         seed=seed,
@@ -62,11 +65,11 @@ def play(
     url: Annotated[str, Argument(help="A session's URL, or a server's, for the one that waits.")],
     as_json: options.AsJson = False,
 ) -> None:
-    """Play a remote session with the reference Pong client."""
-    from dishloop_clients import pong
+    """Play a remote session with its own task, from this process."""
+    from dishloop_clients import remote_task
 
     with progress("Playing") as update:
-        document = pong.play(url, progress=update)
+        document = remote_task.play(url, progress=update)
     print_session(document, as_json)
     if document.state != "finished":
         raise typer.Exit(1)

@@ -115,6 +115,9 @@ def report(
 def replay(
     source: Source,
     data: Data = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Import any file or module that its settings name.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
     """Rerun a simulated session from its recording. Exits with 1 unless it is identical."""
@@ -124,7 +127,7 @@ def replay(
 
     path = _find(source, data)
     with progress("Replaying") as update:
-        outcome = replaying.replay(path, update)
+        outcome = replaying.replay(path, update, trust=trust)
     if as_json:
         print_json({"identical": outcome.identical} | asdict(outcome))
     else:

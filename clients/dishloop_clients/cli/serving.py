@@ -34,6 +34,7 @@ Data = Annotated[
 )
 def demo(
     preset: options.Preset = None,
+    task: options.Task = None,
     culture: options.Culture = None,
     condition: options.Condition = None,
     seed: options.Seed = None,
@@ -48,7 +49,13 @@ def demo(
     from dishloop.config import Settings
     from dishloop_server.serving import bind
 
-    flags = {"preset": preset, "culture": culture, "condition": condition, "seed": seed}
+    flags = {
+        "preset": preset,
+        "task": task,
+        "culture": culture,
+        "condition": condition,
+        "seed": seed,
+    }
     settings = Settings.parse(options.gather(None, None, **flags, speed=speed))
     try:
         listener = bind("127.0.0.1", 8000 if port is None else port)

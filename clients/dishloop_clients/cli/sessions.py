@@ -37,6 +37,8 @@ def list_(
     as_json: options.AsJson = False,
 ) -> None:
     """List sessions, newest first."""
+    from dishloop.session import provenance
+
     sessions = list(islice(_connect(url).newest(), limit))
     if as_json:
         return print_json({"sessions": sessions})
@@ -44,13 +46,14 @@ def list_(
         return console.print("No sessions yet. Start one with `dishloop sessions start`.")
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
     table.add_column("id", min_width=12)
-    for heading in ("state", "culture", "condition", "done", "hit rate", "label"):
+    for heading in ("state", "task", "culture", "condition", "done", "hit rate", "label"):
         table.add_column(heading)
     for session in sessions:
         settings = session.settings
         table.add_row(
             session.id,
             "stopped early" if session.reason == "stopped" else session.state,
+            printable(provenance.task(session)),
             f"device ({session.source})" if session.device else settings["culture"]["kind"],
             " then ".join(session.conditions),
             f"{session.windows / session.total_windows:.0%}",
@@ -67,6 +70,7 @@ def list_(
 def start(
     file: options.File = None,
     preset: options.Preset = None,
+    task: options.Task = None,
     culture: options.Culture = None,
     condition: options.Condition = None,
     game: Annotated[str | None, Option(help="hosted (the default), or remote.")] = None,
@@ -86,6 +90,7 @@ def start(
         file,
         overrides,
         preset=preset,
+        task=task,
         culture=culture,
         condition=condition,
         game=game,

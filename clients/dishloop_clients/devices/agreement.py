@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dishloop.errors import DishloopError
 from dishloop.mea.array import Array
-from dishloop.mea.declaration import LIMITS, validated, waveform_misfits
+from dishloop.mea.declaration import LIMITS, misfits, validated
 from dishloop.mea.safety import Limits, Waveform
 from dishloop.messages import Declaration, Hello
 from dishloop_clients.devices.rig import Setup
@@ -39,17 +39,8 @@ def agree(hello: Hello, rig: Declaration) -> Setup:
         )
     if not 1 <= hello.window_ms <= 1000:
         raise DishloopError(f"The server's window_ms, {hello.window_ms:g}, is not in 1 to 1000")
-    if rig.unit and hello.array.get("unit") != rig.unit:
-        raise DishloopError(
-            f"This rig stimulates in {rig.unit}, but the session's array.unit is "
-            f"{hello.array.get('unit')!r}: start it with the rig's profile, or set array.unit"
-        )
     array, limits = Array.parse(hello.array), Limits.parse(hello.limits)
     waveform = Waveform.parse(hello.waveform)
-    if rig.channels is not None and array.channels > rig.channels:
-        raise DishloopError(
-            f"This rig has {rig.channels} channels, but the session's array has {array.channels}"
-        )
     asked = {"max_amplitude": array.max_amplitude} | limits.model_dump()
     strict = {name: min(asked[name], getattr(rig, name) or math.inf) for name in LIMITS}
     strict["max_total_rate_hz"] = int(strict["max_total_rate_hz"])
@@ -58,6 +49,6 @@ def agree(hello: Hello, rig: Declaration) -> Setup:
         update={"max_amplitude": strict.pop("max_amplitude"), "stimulable": allowed}
     )
     limits = Limits.parse(strict)
-    for fault in waveform_misfits(rig, limits, waveform):
-        raise DishloopError(fault)
+    if faults := list(misfits(rig, array, limits, waveform)):
+        raise DishloopError(f"The session does not fit this rig: {'; '.join(faults)}")
     return Setup(hello.clock, hello.window_ms, array, limits, waveform)

@@ -76,7 +76,14 @@ class MockRig(Rig):
         flaws: Flaws | None = None,
     ) -> Self:
         """Grow the culture that a session with these settings would have had in place of a rig."""
-        changes = {"culture": culture} if seed is None else {"culture": culture, "seed": seed}
+        changes: dict[str, Any] = {
+            "culture": culture,
+            "seed": session["seed"] if seed is None else seed,
+        }
+        # The task runs elsewhere, and need not be installed here. Only Pong gives a culture priors.
+        changes |= {"game": "remote", "phases": [], "condition": "rest", "task": "pong"}
+        if session.get("task", {"kind": "pong"})["kind"] != "pong":
+            changes |= {"preset": "dishbrain", "court": {}}
         return cls(Settings.parse({**session, **changes}), flaws)
 
     def deliver(self, pulses: Pulses) -> None:

@@ -16,7 +16,7 @@ NS_PER_MS = 1_000_000
 class SpikeFileRig(Rig):
     """Plays `trains` from `from_s` on, and then falls silent or, with `loop`, starts again.
 
-    Channels keep their numbers, unless `to_motor` deals them to the two motor regions in turn.
+    Channels keep their numbers, unless `to_motor` deals them to the motor regions in turn.
     """
 
     def __init__(
@@ -37,6 +37,8 @@ class SpikeFileRig(Rig):
 
     def open(self, setup: Setup) -> None:
         labels, array = self._trains.labels, setup.array
+        if self._to_motor and not array.motor:
+            raise DishloopError("--to-motor: this session has no motor region")
         if self._to_motor:
             pairs = zip(*map(cycle, array.motor), strict=False)
             channels = list(islice((channel for pair in pairs for channel in pair), len(labels)))

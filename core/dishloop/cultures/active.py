@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from dishloop.cultures.base import Arrays, Electrodes, checked
-from dishloop.cultures.firing import MOVES, STILL
+from dishloop.cultures.firing import STILL
 from dishloop.cultures.goals import Outcomes
 from dishloop.cultures.learner import Decision, Learner, LearnerSettings
 from dishloop.cultures.senses import GIVEN_STATES, NOISE
@@ -62,7 +62,7 @@ class ActiveLearner(Learner):
         likelihood = np.eye(capacity + self._sites - 1, capacity)
         likelihood[[NOISE, *range(capacity, len(likelihood))], NOISE] = 1 / self._sites
         preferences = NOISE_PREFERENCE * (likelihood[:, NOISE] > 0)
-        prior = np.full((capacity, capacity, len(MOVES)), settings.prior_count / capacity)
+        prior = np.full((capacity, capacity, len(self._moves)), settings.prior_count / capacity)
         prior[:, :, STILL] += settings.stillness * np.eye(capacity)
         agent = Agent(
             Model(A=[likelihood], b=[prior], C=[preferences]),
@@ -129,7 +129,7 @@ class ActiveLearner(Learner):
             "columns": "present state",
             "row_labels": senses.labels,
             "column_labels": senses.labels,
-            "blocks": list(MOVES),
+            "blocks": self._moves,
             "values": chances.swapaxes(1, 2).reshape(senses.count, -1).round(3).tolist(),
         }
 
@@ -139,7 +139,7 @@ class ActiveLearner(Learner):
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
         count = self._senses.count
-        learned = checked(arrays, "transitions", (count, count, len(MOVES)))
+        learned = checked(arrays, "transitions", (count, count, len(self._moves)))
         self._build(max(count, self._capacity), learned)
 
 
@@ -152,12 +152,12 @@ class SentientCulture(ActiveLearner):
         discount: float = Field(0.7, gt=0, le=0.999)
         """How much each later decision counts, compared with the one before it.
 
-        Near 1, curiosity alone draws it a little toward the ball, with no feedback at all.
+        Near 1, curiosity alone draws it a little toward a target, with no feedback at all.
         """
         entropy: float = Field(0, ge=0, le=1e6)
         """The weight of not knowing the next state, where the ambiguity of noise has 1.
 
-        Above 0 it may follow the ball with no feedback at all, as that is predictable too.
+        Above 0 it may follow a target with no feedback at all, as that is predictable too.
         """
         novelty: float = Field(1, ge=0, le=1e6)
         """The weight of curiosity."""

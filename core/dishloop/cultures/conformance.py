@@ -1,38 +1,50 @@
 """The check that a culture keeps to the protocol. `dishloop cultures check` runs it."""
 
 import json
+import math
 import time
-import traceback
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from itertools import cycle
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from dishloop._support.findings import Finding
-from dishloop.config import Settings
-from dishloop.cultures import registry, saving
-from dishloop.cultures.base import Arrays, Culture, CultureSettings, Electrodes, Savable, Thinking
+from dishloop import plugins
+from dishloop._support.findings import Finding, attempt
+from dishloop.cultures import saving
+from dishloop.cultures.base import Arrays, Culture, Electrodes, Savable, Thinking
+from dishloop.cultures.registry import CULTURES
 from dishloop.errors import DishloopError
-from dishloop.loop import Loop
-from dishloop.mea.pulses import check_columns
-from dishloop.messages import Frame, Pulses, Spikes
-from dishloop.worlds.pong import make_pong
+from dishloop.mea.array import Array
+from dishloop.mea.codes import CodeSettings, PlaceRateCode
+from dishloop.mea.feedback import Feedback, FeedbackSettings
+from dishloop.mea.pulses import check_columns, in_order
+from dishloop.messages import NO_PULSES, Event, Pulses, Spikes
+from dishloop.presets import RIGS
 
 WINDOWS = 1500
-# The ball is fast and the paddle is often beaten, so a short session has bursts, noise and rest.
-BRISK = {
-    "court": {"ball_px_per_s": 1500},
-    "feedback": {"noise_ms": 1000, "noise_rate_hz": 20, "rest_ms": 500},
+# Events come often and feedback is brief, so a short session has bursts, noise and rest.
+EVENTS: tuple[Event, ...] = ("hit", "miss", "hit")
+BETWEEN_EVENTS_MS = 1000
+FEEDBACK = FeedbackSettings(noise_ms=1000, noise_rate_hz=20, rest_ms=500)
+
+
+class _Dish(NamedTuple):
+    array: Mapping[str, Any] = {}
+    window_ms: float = 10
+    pulsed: bool = True
+
+
+DISHES = {
+    "the default array": _Dish(),
+    "an array with excluded channels": _Dish(RIGS["cl1"]["array"]),
+    "1,024 channels": _Dish(RIGS["maxone"]["array"]),
+    "no pulses": _Dish(pulsed=False),
+    "250 ms windows": _Dish({"sensory_count": 32}, window_ms=250),
 }
-DISHES: dict[str, dict[str, Any]] = {
-    "the default array": BRISK,
-    "an array with excluded channels": BRISK | {"rig": "cl1"},
-    "1,024 channels": BRISK | {"rig": "maxone"},
-    "no pulses": BRISK | {"condition": "rest"},
-    "250 ms windows": {"preset": "paper-hard", "seconds": 60},
-}
+USUAL = _Dish()
 
 
 def check_culture(culture: str | type, settings: Mapping[str, Any] | None = None) -> list[Finding]:
@@ -42,69 +54,58 @@ def check_culture(culture: str | type, settings: Mapping[str, Any] | None = None
 
 class _Trial:
     def __init__(self, culture: str | type, settings: Mapping[str, Any]) -> None:
-        self._class = registry.find(culture) if isinstance(culture, str) else culture
-        self._settings_class = getattr(self._class, "Settings", CultureSettings)
+        self._class = CULTURES.find(culture) if isinstance(culture, str) else culture
         self._given = settings
 
     def findings(self) -> Iterator[Finding]:
-        yield (first := _attempt("settings", self._check_settings))
+        yield (first := attempt("settings", self._check_settings))
         if not first.passed:
             return
         for name, dish in DISHES.items():
-            yield _attempt(f"spikes with {name}", self._check_spikes, dish)
-        yield _attempt("one seed, one result", self._check_seed)
-        yield _attempt("real time", self._check_speed)
+            yield attempt(f"spikes with {name}", self._check_spikes, dish)
+        yield attempt("one seed, one result", self._check_seed)
+        yield attempt("real time", self._check_speed)
         if issubclass(self._class, Thinking):
-            yield _attempt("mind", self._check_mind)
+            yield attempt("mind", self._check_mind)
         if issubclass(self._class, Savable):
-            yield _attempt("save and restore", self._check_saving)
+            yield attempt("save and restore", self._check_saving)
 
-    def _grow(self, dish: Mapping[str, Any]) -> tuple[Culture, Settings]:
-        settings = Settings.parse({**dish, "culture": "parked", "seed": 0})
-        electrodes = Electrodes.of(settings.array, settings.window_ms)
-        own = self._settings_class.parse(self._given)
-        return self._class(own, electrodes, settings.rng("culture")), settings
+    def _grow(self, dish: _Dish) -> tuple[Culture, _Dish]:
+        electrodes = Electrodes.of(Array.parse(dish.array), dish.window_ms)
+        settings = plugins.parse_settings(self._class, self._given)
+        return self._class(settings, electrodes, np.random.default_rng(0)), dish
 
     def _check_settings(self) -> str:
-        if not issubclass(self._settings_class, CultureSettings):
-            raise DishloopError("Settings must be a subclass of CultureSettings")
-        # Settings reach a server, a worker or a recording as JSON.
-        filled = self._settings_class.parse(self._given).model_dump(mode="json")
-        if "kind" in filled:
-            raise DishloopError("no setting may be called `kind`, which holds the culture's name")
-        if self._settings_class.parse(filled).model_dump(mode="json") != filled:
-            raise DishloopError("the settings change when they are written as JSON and read back")
-        self._settings_class.model_json_schema()
-        return f"{len(filled)} in all"
+        return f"{plugins.check_settings(self._class, self._given)} in all"
 
-    def _check_spikes(self, dish: Mapping[str, Any]) -> str:
-        count = sum(len(frame.spikes.channel) for frame in _play(*self._grow(dish)))
+    def _check_spikes(self, dish: _Dish) -> str:
+        count = sum(len(spikes.channel) for spikes in _play(*self._grow(dish)))
         return f"{count:,} spikes"
 
     def _check_seed(self) -> str:
         # Both are grown first, so that state shared between instances shows too.
-        first, second = self._grow(BRISK), self._grow(BRISK)
+        first, second = self._grow(USUAL), self._grow(USUAL)
         if _play(*first) != _play(*second):
             raise DishloopError("two runs differ: draw only from `rng`, and share no state")
         return "two runs agree"
 
     def _check_speed(self) -> str:
-        culture, settings = self._grow(BRISK)
+        culture, dish = self._grow(USUAL)
         start_s = time.process_time()
-        _play(culture, settings)
+        _play(culture, dish)
         window_ms = (time.process_time() - start_s) * 1000 / WINDOWS
-        if window_ms > settings.window_ms:
-            raise DishloopError(f"a {settings.window_ms:g} ms window takes {window_ms:.0f} ms")
-        return f"a {settings.window_ms:g} ms window takes {window_ms:.3f} ms, with this check"
+        if window_ms > dish.window_ms:
+            raise DishloopError(f"a {dish.window_ms:g} ms window takes {window_ms:.0f} ms")
+        return f"a {dish.window_ms:g} ms window takes {window_ms:.3f} ms, with this check"
 
     def _check_mind(self) -> str:
-        if _play(*self._grow(BRISK), _read_mind) != _play(*self._grow(BRISK)):
+        if _play(*self._grow(USUAL), _read_mind) != _play(*self._grow(USUAL)):
             raise DishloopError("calling `mind` or `learned` changes the spikes")
         return "plain JSON, and reading it changes nothing"
 
     def _check_saving(self) -> str:
-        (taught, settings), (fresh, _) = self._grow(BRISK), self._grow(BRISK)
-        _play(taught, settings)
+        (taught, dish), (fresh, _) = self._grow(USUAL), self._grow(USUAL)
+        _play(taught, dish)
         saved = saving.dump(taught, "checked")
         saving.load(fresh, "checked", saved)
         before, after = (saving.unpack(file)[1] for file in (saved, saving.dump(fresh, "checked")))
@@ -114,11 +115,11 @@ class _Trial:
             if array.dtype.kind == "f" and array.size:
                 self._check_refusal(before | {name: np.full_like(array, np.nan)}, f"NaN in {name}")
             self._check_refusal(before | {name: np.zeros((2,) * 5)}, f"a misshapen {name}")
-        _play(fresh, settings)
+        _play(fresh, dish)
         return f"{len(saved):,} bytes"
 
     def _check_refusal(self, arrays: Arrays, fault: str) -> None:
-        culture: Any = self._grow(BRISK)[0]
+        culture: Any = self._grow(USUAL)[0]
         try:
             culture.restore(arrays)
         except ValueError:
@@ -126,46 +127,51 @@ class _Trial:
         raise DishloopError(f"`restore` accepts {fault}, where it should raise a ValueError")
 
 
-class _Inspected:
-    """Passes a culture's spikes on, once they have been checked."""
-
-    def __init__(
-        self, culture: Culture, settings: Settings, after_step: Callable[[Any], None] | None
-    ) -> None:
-        self._culture, self._settings, self._after_step = culture, settings, after_step
-        self._previous: tuple[Spikes, bytes] | None = None
-
-    def step(self, pulses: Pulses) -> Spikes:
-        array, spikes = self._settings.array, self._culture.step(pulses)
-        if not isinstance(spikes, Spikes):
-            raise DishloopError(f"`step` must return Spikes, not {type(spikes).__name__}")
-        for name, column, kinds in (
-            ("channel", spikes.channel, (int,)),
-            ("at_ms", spikes.at_ms, (int, float)),
-        ):
-            if type(column) not in (list, tuple) or any(type(x) not in kinds for x in column):
-                raise DishloopError(
-                    f"spikes.{name} must be a list of plain {kinds[-1].__name__}s: "
-                    "call `tolist()` on a NumPy array"
-                )
-        check_columns("spikes", spikes, array.channels, self._settings.window_ms)
-        if dead := set(spikes.channel).intersection(array.excluded):
-            raise DishloopError(f"channel {min(dead)} fired, but it is excluded")
-        if self._previous and msgspec.json.encode(self._previous[0]) != self._previous[1]:
-            raise DishloopError("a window's lists were changed after `step` had returned them")
-        self._previous = spikes, msgspec.json.encode(spikes)
-        if self._after_step:
-            self._after_step(self._culture)
-        return spikes
+def _pulses(dish: _Dish, array: Array) -> Iterator[Pulses]:
+    """Give each window's pulses: a place code that moves to and fro, and feedback now and then."""
+    code = PlaceRateCode(settings := CodeSettings(), array.sensory, dish.window_ms)
+    feedback = Feedback(FEEDBACK, array.sensory, dish.window_ms, np.random.default_rng(0))
+    events = cycle(EVENTS)
+    for window in range(round(WINDOWS * USUAL.window_ms / dish.window_ms)):
+        if window == feedback.until + round(BETWEEN_EVENTS_MS / dish.window_ms):
+            feedback.start(next(events), "stimulus", window)
+        if window < feedback.until or not dish.pulsed:
+            yield feedback.pulses.get(window, NO_PULSES) if dish.pulsed else NO_PULSES
+        else:
+            yield in_order(code.encode(math.sin(window / 25) / 2, 0.5), settings.amplitude)
 
 
 def _play(
-    culture: Culture, settings: Settings, after_step: Callable[[Any], None] | None = None
-) -> list[Frame]:
-    frames: list[Frame] = []
-    loop = Loop(settings, _Inspected(culture, settings, after_step))
-    loop.play(make_pong(settings), WINDOWS, frames.append)
-    return frames
+    culture: Culture, dish: _Dish, after_step: Callable[[Any], None] | None = None
+) -> list[Spikes]:
+    """Step a culture through a short session, and inspect each window's spikes."""
+    array, answers, previous = Array.parse(dish.array), list[Spikes](), b""
+    for pulses in _pulses(dish, array):
+        _inspect(spikes := culture.step(pulses), array, dish.window_ms)
+        if answers and msgspec.json.encode(answers[-1]) != previous:
+            raise DishloopError("a window's lists were changed after `step` had returned them")
+        answers.append(spikes)
+        previous = msgspec.json.encode(spikes)
+        if after_step:
+            after_step(culture)
+    return answers
+
+
+def _inspect(spikes: object, array: Array, window_ms: float) -> None:
+    if not isinstance(spikes, Spikes):
+        raise DishloopError(f"`step` must return Spikes, not {type(spikes).__name__}")
+    for name, column, kinds in (
+        ("channel", spikes.channel, (int,)),
+        ("at_ms", spikes.at_ms, (int, float)),
+    ):
+        if type(column) not in (list, tuple) or any(type(x) not in kinds for x in column):
+            raise DishloopError(
+                f"spikes.{name} must be a list of plain {kinds[-1].__name__}s: "
+                "call `tolist()` on a NumPy array"
+            )
+    check_columns("spikes", spikes, array.channels, window_ms)
+    if dead := set(spikes.channel).intersection(array.excluded):
+        raise DishloopError(f"channel {min(dead)} fired, but it is excluded")
 
 
 def _read_mind(culture: Thinking) -> None:
@@ -183,13 +189,3 @@ def _alike(array: NDArray[Any], other: NDArray[Any] | None) -> bool:
     if other is None or array.shape != other.shape:
         return False
     return np.allclose(array, other) if array.dtype.kind == "f" else np.array_equal(array, other)
-
-
-def _attempt(check: str, run: Callable[..., str], *arguments: Any) -> Finding:
-    try:
-        return Finding(check, True, run(*arguments))
-    except DishloopError as error:
-        return Finding(check, False, str(error))
-    except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return Finding(check, False, f"{error!r} at {place.filename}, line {place.lineno}")

@@ -10,7 +10,7 @@ from dishloop.messages import NO_SPIKES, Pulses, Spikes
 
 
 class ParkedCulture:
-    """Never fires, so the paddle stays where it was put."""
+    """Never fires, so it never makes a move."""
 
     def __init__(self, *_: object) -> None:
         pass
@@ -20,7 +20,7 @@ class ParkedCulture:
 
 
 class RandomCulture:
-    """Ignores its pulses, and drives one motor region, the other or neither, at random."""
+    """Ignores its pulses, and drives one of its motor regions, or none, at random."""
 
     class Settings(FiringSettings):
         decide_ms: float = Field(100, ge=1, le=60_000)
@@ -30,7 +30,7 @@ class RandomCulture:
         self, settings: Settings, electrodes: Electrodes, rng: np.random.Generator
     ) -> None:
         self._trains = motor_trains(settings, electrodes, rng)
-        self._moves = random_moves(rng)
+        self._moves = random_moves(electrodes, rng)
         self._windows = windows_in(settings.decide_ms, electrodes.window_ms)
         self._left = 0
 

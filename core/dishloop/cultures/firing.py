@@ -12,7 +12,6 @@ from dishloop.messages import Spikes
 
 Rates = NDArray[np.float64]
 
-MOVES = ("still", "motor[0]", "motor[1]")
 STILL = 0
 SAMPLES_PER_MS = 20
 REFRACTORY_MS = 2
@@ -36,6 +35,11 @@ class FiringSettings(BackgroundSettings):
 
     drive_hz: float = Field(300, ge=0, le=10_000)
     """The extra firing of a driven motor region, over all its electrodes."""
+
+
+def move_names(electrodes: Electrodes) -> list[str]:
+    """Name what a culture can do: keep still, or drive one of its motor regions."""
+    return ["still", *(f"motor[{region}]" for region in range(len(electrodes.motor)))]
 
 
 def background_rates(
@@ -88,13 +92,13 @@ def steady_train(rates_hz: Rates, window_ms: float, rng: np.random.Generator) ->
 def motor_trains(
     settings: FiringSettings, electrodes: Electrodes, rng: np.random.Generator
 ) -> list[Iterator[Spikes]]:
-    """Give a train for each of `MOVES`. A culture takes each window from the move under way."""
+    """Give a train for each of `move_names`. Each window comes from the move under way."""
     resting = background_rates(settings, electrodes, rng)
     regions = [list(region) for region in electrodes.motor]
     motor_hz = sum(resting[region].sum() for region in regions)
     for region in regions:
         # Equal totals, so that keeping still does not drift under a decoder of raw counts.
-        resting[region] *= INHIBITION * motor_hz / 2 / (resting[region].sum() or 1)
+        resting[region] *= INHIBITION * motor_hz / len(regions) / (resting[region].sum() or 1)
     rates = [resting]
     for region in regions:
         # A large region has more background to rise above.
@@ -109,5 +113,6 @@ def uniforms(rng: np.random.Generator) -> Iterator[float]:
     return chain.from_iterable(iter(lambda: rng.random(256).tolist(), None))
 
 
-def random_moves(rng: np.random.Generator) -> Iterator[int]:
-    return (int(chance * len(MOVES)) for chance in uniforms(rng))
+def random_moves(electrodes: Electrodes, rng: np.random.Generator) -> Iterator[int]:
+    moves = len(move_names(electrodes))
+    return (int(chance * moves) for chance in uniforms(rng))

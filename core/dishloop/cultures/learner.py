@@ -10,10 +10,10 @@ from pydantic import Field
 
 from dishloop.cultures.base import Arrays, Electrodes
 from dishloop.cultures.firing import (
-    MOVES,
     STILL,
     FiringSettings,
     motor_trains,
+    move_names,
     random_moves,
     uniforms,
 )
@@ -48,16 +48,17 @@ class LearnerSettings(SenseSettings, FiringSettings):
 
 
 class Learner(ABC):
-    """A culture that senses a state, picks one of `MOVES`, and fires accordingly."""
+    """A culture that senses a state, picks a move, and fires accordingly."""
 
     def __init__(
         self, settings: LearnerSettings, electrodes: Electrodes, rng: np.random.Generator
     ) -> None:
         self._new_senses = partial(Senses, settings, electrodes)
         self._senses = self._new_senses()
+        self._moves = move_names(electrodes)
         self._trains = motor_trains(settings, electrodes, rng)
         self._train = self._move_train = self._trains[STILL]
-        self._chances, self._random_moves = uniforms(rng), random_moves(rng)
+        self._chances, self._random_moves = uniforms(rng), random_moves(electrodes, rng)
         self._motor_noise, self._missed_pulses, self._forgetting = (
             _vary(chance, rng.normal(0, settings.variation))
             for chance in (settings.motor_noise, settings.missed_pulses, settings.forgetting)
@@ -132,7 +133,7 @@ class Learner(ABC):
             "factors": ["sensation"],
             "states": [senses.labels],
             "beliefs": [[int(other == state) for other in senses.order]],
-            "actions": list(MOVES),
+            "actions": self._moves,
         } | self._deliberation(state)
 
     def save(self) -> Arrays:

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from dishloop.cultures.base import Arrays, Electrodes, checked
-from dishloop.cultures.firing import MOVES
 from dishloop.cultures.learner import Decision, Learner, LearnerSettings
 from dishloop.cultures.senses import BURST, NOISE
 from dishloop.messages import Json
@@ -34,7 +33,7 @@ class ReactiveCulture(Learner):
         super().__init__(settings, electrodes, rng)
         self._rng = rng
         self._learner = QLearner(
-            [len(MOVES)],
+            [len(self._moves)],
             rate=settings.rate,
             discount=settings.discount,
             precision=settings.precision,
@@ -82,7 +81,7 @@ class ReactiveCulture(Learner):
             "rows": "state",
             "row_labels": self._senses.labels,
             "columns": "move",
-            "column_labels": list(MOVES),
+            "column_labels": self._moves,
             "values": [self._learner.action_probabilities([s]).round(3).tolist() for s in order],
         }
 
@@ -91,4 +90,4 @@ class ReactiveCulture(Learner):
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
-        self._adopt(checked(arrays, "values", (self._senses.count, len(MOVES)), low=-1e12))
+        self._adopt(checked(arrays, "values", (self._senses.count, len(self._moves)), low=-1e12))

@@ -21,7 +21,7 @@ MOVES = {"up": 1, "stay": 0, "down": -1}
 
 
 class RingSettings(CultureSettings):
-    """What the paper tells its agent, and how it plans. A grid court fills in the first two."""
+    """What the paper tells its agent, and how it plans. Pong on a grid fills in the first two."""
 
     period: int = Field(ge=1, le=MAX_STATES)
     """A stated prior: the world repeats after this many windows."""
@@ -62,6 +62,8 @@ class _Ring:
                 f"culture: period × positions × sensory electrodes is {columns:,}, past the "
                 f"limit of {MAX_COLUMNS:,}: choose a smaller board"
             )
+        if len(electrodes.motor) != 2:
+            raise DishloopError("array.motor: the paper's agents need 2 regions")
         up, down = electrodes.motor[settings.up_region], electrodes.motor[1 - settings.up_region]
         self._channels = [[up[0]], [], [down[0]]]
         self._goals: list[tuple[int, int]] = getattr(settings, "intended", [])

@@ -4,11 +4,11 @@ import operator
 from collections.abc import Callable
 
 from dishloop.cultures.base import Culture, Thinking
-from dishloop.cultures.registry import is_built_in
 from dishloop.errors import DishloopError, Refusal
 from dishloop.mea.feedback import windows_in
 from dishloop.mea.pulses import check_columns
 from dishloop.messages import Frame, Pulses, Spikes
+from dishloop.plugins import is_built_in
 
 MIND_EVERY_MS = 100
 LEARNED_EVERY_MS = 10_000
@@ -19,7 +19,7 @@ def checked_step(culture: Culture, channels: int, window_ms: float) -> Callable[
 
     The built-in cultures are spared the cost, since the tests hold them to the same check.
     """
-    if is_built_in(type(culture)):
+    if is_built_in(culture):
         return culture.step
 
     def step(pulses: Pulses) -> Spikes:

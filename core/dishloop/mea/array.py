@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictInt, model_validator
@@ -10,6 +11,7 @@ from pydantic import Field, StrictInt, model_validator
 from dishloop._support.schema import SettingsGroup
 
 MAX_CHANNELS = 1024
+MAX_REGIONS = 64
 Channels = Annotated[list[StrictInt], Field(max_length=MAX_CHANNELS)]
 SomeChannels = Annotated[Channels, Field(min_length=1)]
 
@@ -23,8 +25,15 @@ class Array(SettingsGroup):
     """The electrodes that carry the game, in the order of the place code."""
     sensory_count: int = Field(8, ge=1, le=MAX_CHANNELS)
     """How many sensory electrodes to lay out, if `sensory` does not list them."""
-    motor: list[SomeChannels] = Field([], min_length=2, max_length=2)
-    """Two regions. The first moves the paddle toward lower coordinates."""
+    motor: list[SomeChannels] = Field([], max_length=MAX_REGIONS)
+    """The regions whose spikes the task reads. Of two, the first moves toward lower coordinates."""
+    # These three only guide the layout. They are not stored, as the lists then say it all.
+    motor_count: int = Field(2, ge=0, le=MAX_REGIONS, exclude=True)
+    """How many motor regions to lay out, if `motor` does not list them."""
+    motor_size: int | None = Field(None, ge=1, le=MAX_CHANNELS, exclude=True)
+    """How many electrodes each of those has. By default they share a quarter of the array."""
+    spare_count: int = Field(0, ge=0, le=MAX_CHANNELS, exclude=True)
+    """How many more electrodes to make stimulable, if neither they nor `sensory` are listed."""
     excluded: Channels = []
     """Electrodes that are grounded or dead: they take no role and get no pulse."""
     stimulable: SomeChannels = []
@@ -41,7 +50,7 @@ class Array(SettingsGroup):
     @model_validator(mode="after")
     def _lay_out(self) -> Self:
         side = math.isqrt(self.channels - 1) + 1
-        motor = self.motor or self._default_motor(side)
+        motor = self.motor if "motor" in self.model_fields_set else self._default_motor(side)
         sensory = self.sensory or self._default_sensory(side, motor)
         grid = (divmod(channel, side) for channel in range(self.channels))
         # The model is frozen for its users; this is the one place that completes it.
@@ -49,7 +58,7 @@ class Array(SettingsGroup):
             motor=motor,
             sensory=sensory,
             sensory_count=len(sensory),
-            stimulable=self.stimulable or sensory,
+            stimulable=self.stimulable or [*sensory, *self._default_spare(sensory, motor)],
             positions_um=self.positions_um
             or [(column * self.pitch_um, row * self.pitch_um) for row, column in grid],
         )
@@ -60,11 +69,13 @@ class Array(SettingsGroup):
         return sorted(set(range(self.channels)).difference(self.excluded, taken))
 
     def _default_motor(self, side: int) -> list[list[int]]:
-        """Split the last quarter of the free electrodes into a left and a right half."""
-        free = self._free(self.sensory)
-        size = max(1, len(free) // 8)
-        band = sorted(free[-2 * size :], key=lambda channel: channel % side)
-        return [sorted(band[:size]), sorted(band[size:])]
+        """Split the last quarter of the free electrodes into regions, from left to right."""
+        count, free = self.motor_count, self._free(self.sensory)
+        size = self.motor_size or max(1, len(free) // (4 * count or 1))
+        if count * size > len(free):
+            raise ValueError(f"{count} motor regions do not fit in {len(free)} free channels")
+        band = sorted(free[len(free) - count * size :], key=lambda channel: channel % side)
+        return [sorted(band[start : start + size]) for start in range(0, len(band), size)]
 
     def _default_sensory(self, side: int, motor: list[list[int]]) -> list[int]:
         """Spread the sensory electrodes along a row, far from the motor regions."""
@@ -76,15 +87,17 @@ class Array(SettingsGroup):
         row = [channel for channel in free if channel >= side * (side // 8)][step // 2 :: step]
         return row[:count] if len(row) >= count else free[:count]
 
+    def _default_spare(self, sensory: list[int], motor: list[list[int]]) -> list[int]:
+        """Where a lab has listed its electrodes, no other one is ever chosen for it."""
+        free = [] if self.sensory else self._free(chain(sensory, *motor))
+        return [channel for channel in free if channel > sensory[-1]][: self.spare_count]
+
     def _check_roles(self) -> None:
-        if not all(self.motor):
-            raise ValueError("motor needs two regions, each with at least one channel")
         if len(self.positions_um) != self.channels:
             raise ValueError(f"positions_um needs one (x, y) for each of {self.channels} channels")
         roles = {
             "sensory": self.sensory,
-            "motor[0]": self.motor[0],
-            "motor[1]": self.motor[1],
+            **{f"motor[{number}]": region for number, region in enumerate(self.motor)},
             "excluded": self.excluded,
         }
         for name, channels in (roles | {"stimulable": self.stimulable}).items():

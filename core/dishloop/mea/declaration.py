@@ -52,7 +52,7 @@ def misfits(device: Declaration, array: Array, limits: Limits, waveform: Wavefor
         ("array.unit", array.unit, device.unit),
     ):
         if theirs is not None and ours != theirs:
-            yield f"{name} is {ours}, but the device's is {str(theirs)[:20]}"
+            yield f"{name} is {ours}, but the device's is {str(theirs)[:20]}: set it, or `rig`"
     for name, allowed, bearable in (
         ("array.max_amplitude", array.max_amplitude, device.max_amplitude),
         ("limits.max_charge", limits.max_charge, device.max_charge),
@@ -61,7 +61,7 @@ def misfits(device: Declaration, array: Array, limits: Limits, waveform: Wavefor
     ):
         if bearable is not None and allowed > bearable:
             yield f"{name} is {allowed:g}, over the device's {bearable:g}"
-    in_use = {*array.stimulable, *array.motor[0], *array.motor[1]}
+    in_use = set(array.stimulable).union(*array.motor)
     if unusable := sorted(in_use.intersection(device.excluded)):
         yield f"the array uses channels {unusable}, which the device excludes"
     yield from waveform_misfits(device, limits, waveform)

@@ -1,8 +1,7 @@
 """What a hit or a miss brings: a predictable burst, or noise and then rest."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -10,7 +9,9 @@ import numpy as np
 from pydantic import Field
 
 from dishloop._support.schema import SettingsGroup
-from dishloop.mea.pulses import Pulse, from_rows
+from dishloop.errors import Refusal
+from dishloop.mea.pulses import Pulse, by_window
+from dishloop.mea.safety import Guard, Train
 from dishloop.messages import Event, FeedbackKind, Pulses
 
 Condition = Literal["stimulus", "silent", "no-feedback", "rest"]
@@ -42,6 +43,19 @@ class FeedbackSettings(SettingsGroup):
     """Pulses at random sites and times, or a random half of the electrodes in each window."""
     rest_ms: float = Field(4000, ge=0, le=600_000)
     """The silence after the noise."""
+
+    def check(self, guard: Guard, window_ms: float) -> None:
+        """Refuse feedback that would break a limit."""
+        trains = {"feedback.burst_rate_hz": Train(self.burst_rate_hz, None, self.burst_ms)}
+        if self.noise_pattern == "frames":
+            trains["feedback.noise_pattern"] = Train(1000 / window_ms, None, self.noise_ms)
+        else:
+            trains["feedback.noise_rate_hz"] = Train(self.noise_rate_hz, 1, self.noise_ms)
+        amplitudes = {
+            "feedback.burst_amplitude": self.burst_amplitude,
+            "feedback.noise_amplitude": self.noise_amplitude,
+        }
+        guard.check_planned(amplitudes, trains)
 
 
 class Feedback:
@@ -83,13 +97,14 @@ class Feedback:
             if condition == "stimulus":
                 self._kind, self.pulses = (
                     "noise",
-                    _from(window, self._by_window(self._draw_noise())),
+                    _from(window, by_window(self._draw_noise(), self._window_ms)),
                 )
                 self._rest_from = noise_end
 
-    def holds(self, window: int) -> bool:
-        """Say whether the recording before `window` told the game to hold."""
-        return self._start < window < self.hold_until
+    def check_event(self, window: int) -> None:
+        """Refuse an event in `window`, if the recording before it told the game to hold."""
+        if self._start < window < self.hold_until:
+            raise Refusal("event_during_hold", "event: the game is frozen until `hold` is false")
 
     def mute(self) -> None:
         """Turn what remains of the episode into rest."""
@@ -105,11 +120,12 @@ class Feedback:
         # Beating in mid-period keeps the burst clear of the game's pulses just before and after
         # it, which the rate limit would otherwise cut out of it.
         onset_ms = min(period_ms, self._window_ms, self._settings.burst_ms) / 2
-        return self._by_window(
+        beats = (
             (channel, onset_ms + beat * period_ms, self._settings.burst_amplitude)
             for beat in range(windows_in(self._settings.burst_ms - onset_ms, period_ms))
             for channel in self._sensory
         )
+        return by_window(beats, self._window_ms)
 
     def _draw_noise(self) -> list[Pulse]:
         settings = self._settings
@@ -126,15 +142,6 @@ class Feedback:
             for site, time_ms in zip(sites.tolist(), times_ms, strict=True)
         ]
 
-    def _by_window(self, pulses: Iterable[Pulse]) -> dict[int, Pulses]:
-        windows: dict[int, list[Pulse]] = defaultdict(list)
-        for channel, time_ms, amplitude in pulses:
-            window = math.floor(round(time_ms / self._window_ms, 9))
-            windows[window].append(
-                (channel, max(0.0, time_ms - window * self._window_ms), amplitude)
-            )
-        return {window: from_rows(inside) for window, inside in windows.items()}
 
-
-def _from(first: int, by_window: dict[int, Pulses]) -> dict[int, Pulses]:
-    return {first + window: pulses for window, pulses in by_window.items()}
+def _from(first: int, windows: dict[int, Pulses]) -> dict[int, Pulses]:
+    return {first + window: pulses for window, pulses in windows.items()}

@@ -1,5 +1,7 @@
 """Handling the columns in which pulses and spikes travel."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
@@ -22,6 +24,15 @@ def from_rows(pulses: Iterable[Pulse]) -> Pulses:
         return NO_PULSES
     channel, at_ms, amplitude = zip(*ordered, strict=True)
     return Pulses(list(channel), list(at_ms), list(amplitude))
+
+
+def by_window(pulses: Iterable[Pulse], window_ms: float) -> dict[int, Pulses]:
+    """Sort pulses whose times count from the start of window 0 into their windows."""
+    windows: dict[int, list[Pulse]] = defaultdict(list)
+    for channel, time_ms, amplitude in pulses:
+        window = math.floor(round(time_ms / window_ms, 9))
+        windows[window].append((channel, max(0.0, time_ms - window * window_ms), amplitude))
+    return {window: from_rows(inside) for window, inside in windows.items()}
 
 
 def in_order(pulses: Pulses, default_amplitude: float) -> Pulses:

@@ -2,18 +2,20 @@
 
 import math
 from collections import deque
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from dishloop._support.schema import SettingsGroup
-from dishloop.errors import Refusal
+from dishloop.errors import DishloopError, Refusal
 from dishloop.mea.array import Array
 from dishloop.mea.pulses import Pulse, from_rows, rows
 from dishloop.messages import Pulses
 
 # Times are sums of floats: a train at exactly the highest rate must not fail by a rounding error.
 ROUNDING_MS = 1e-6
+MAX_TRAIN_PULSES = 10_000
 
 
 class Waveform(SettingsGroup):
@@ -36,6 +38,17 @@ class Limits(SettingsGroup):
     """The most pulses in any one second, over all electrodes."""
 
 
+class Train(NamedTuple):
+    """Regular pulses: their rate on one electrode, on how many at once, and for how long.
+
+    With `sites=None` they are on every sensory electrode.
+    """
+
+    rate_hz: float
+    sites: int | None = 1
+    duration_ms: float = 1000
+
+
 def strongest_within(max_charge: float, phase_us: int) -> float:
     """Return the strongest amplitude whose charge a stimulator finds to be within `max_charge`."""
     limit = max_charge * 1000
@@ -52,7 +65,7 @@ class Guard:
     """Holds one stream of pulses to the limits, on whichever clock gives `start_ms`."""
 
     def __init__(self, array: Array, limits: Limits, waveform: Waveform) -> None:
-        self._unit = array.unit
+        self._unit, self._sensory = array.unit, len(array.sensory)
         self._max_amplitude = array.max_amplitude
         self._max_charge = limits.max_charge
         self._phase_ms = waveform.phase_us / 1000
@@ -79,7 +92,19 @@ class Guard:
             return f"amplitude {amplitude} carries a charge of {charge} a phase, over {limit}"
         return None
 
-    def train_fault(self, rate_hz: float, sites: int, duration_ms: float) -> str | None:
+    def check_planned(self, amplitudes: Mapping[str, float], trains: Mapping[str, Train]) -> None:
+        """Refuse now, by their settings' names, pulses that would be refused or withheld later."""
+        for name, amplitude in amplitudes.items():
+            if fault := self.amplitude_fault(amplitude):
+                raise DishloopError(f"{name}: {fault}")
+        for name, (rate_hz, sites, duration_ms) in trains.items():
+            sites = self._sensory if sites is None else sites
+            if fault := self._train_fault(rate_hz, sites, duration_ms):
+                raise DishloopError(f"{name}: {fault}")
+            if rate_hz * sites * duration_ms / 1000 > MAX_TRAIN_PULSES:
+                raise DishloopError(f"{name}: one train may have {MAX_TRAIN_PULSES} pulses")
+
+    def _train_fault(self, rate_hz: float, sites: int, duration_ms: float) -> str | None:
         """Say why a regular train on several electrodes at once is unsafe, or return None."""
         if duration_ms and 1000 / rate_hz < self._gap_ms:
             limit = f"limits.max_channel_rate_hz, {self._channel_rate_hz:g}"

@@ -21,6 +21,7 @@ MAKERS: dict[str, tables.Maker] = {
     "spikes": tables.spikes,
     "pulses": tables.pulses,
     "events": tables.events,
+    "scores": tables.scores,
     "windows": tables.windows,
     "positions": tables.positions,
     "timestamps": tables.timestamps,

@@ -27,7 +27,7 @@ FEEDBACK_CODES = ("", "burst", "noise", "rest")
 # The link gives no sampling rate. Times are stored unrounded, and no rig is finer than this.
 SPIKE_RESOLUTION_S = 1e-6
 CHUNK_CACHE_BYTES = 2**19
-ROLES = "sensory, motor 0, motor 1, excluded or none"
+ROLES = "sensory, motor with its region's number, excluded or none"
 
 
 def write_nwb(recording_path: Path | str, out_path: Path | str, progress: Progress = None) -> None:
@@ -47,7 +47,7 @@ def write_nwb(recording_path: Path | str, out_path: Path | str, progress: Progre
         file = new_file(recording.document)
         _add_electrodes(file, recording, spool)
         _add_stimulation(file, recording, spool)
-        _add_game(file, spool)
+        _add_game(file, recording, spool)
         _add_phases(file, recording)
         _add_timing(file, recording, spool)
         with NWBHDF5IO(draft, "w") as io:
@@ -91,6 +91,10 @@ def _gather(spool: Spool, frames: list[Frame], window_ms: float) -> None:
     }
     for name, values in columns.items():
         spool.append(name, values)
+    scores = tables.scores(frames, window_ms)
+    for name in np.unique(scores["name"]):
+        spool.append(f"score_{name}", scores["value"][scores["name"] == name])
+        spool.append(f"times_of_{name}", scores["time_s"][scores["name"] == name])
 
 
 def _gather_pulses(spool: Spool, pulses: tables.Table) -> None:
@@ -119,8 +123,7 @@ def _add_electrodes(file: NWBFile, recording: Reader, spool: Spool) -> None:
     )
     roles = {
         "sensory": array["sensory"],
-        "motor 0": array["motor"][0],
-        "motor 1": array["motor"][1],
+        **{f"motor {number}": region for number, region in enumerate(array["motor"])},
         "excluded": array["excluded"],
     }
     role_of = {channel: role for role, members in roles.items() for channel in members}
@@ -203,7 +206,7 @@ def _intervals(name: str, about: str, starts: Any, stops: Any, *more: VectorData
     return TimeIntervals(name=name, description=about, id=np.arange(len(starts)), columns=columns)
 
 
-def _add_game(file: NWBFile, spool: Spool) -> None:
+def _add_game(file: NWBFile, recording: Reader, spool: Spool) -> None:
     spatial = {"kind": SpatialSeries, "reference_frame": "0 to 1; the paddle's wall is at x = 0"}
     moving = [
         *_series(spool, "ball", "positions", "n.a.", "The ball's x and y", **spatial),
@@ -212,8 +215,12 @@ def _add_game(file: NWBFile, spool: Spool) -> None:
     parts = [
         *([Position(spatial_series=moving)] if moving else []),
         *_series(spool, "events", "event_times", "n.a.", "1 for a hit, and 0 for a miss"),
-        *_series(spool, "scenes", "scene_times", "n.a.", "The scenes of another game, as JSON"),
+        *_series(
+            spool, "scenes", "scene_times", "n.a.", "The scenes of a game other than Pong, as JSON"
+        ),
     ]
+    for name in recording.document.scores:
+        parts += _series(spool, f"score_{name}", f"times_of_{name}", "n.a.", "A score of the task")
     if parts:
         file.create_processing_module(
             name="behavior", description="The game", data_interfaces=parts
@@ -221,12 +228,10 @@ def _add_game(file: NWBFile, spool: Spool) -> None:
     if "rally_hits" in spool:
         file.trials = _intervals(
             "trials",
-            "Rallies, from the serve to the end of the window of the miss",
+            "Rallies, from the start of play to the end of the window of the miss",
             spool["rally_start_s"],
             spool["rally_stop_s"],
-            VectorData(
-                name="hits", description="How often the ball was returned", data=spool["rally_hits"]
-            ),
+            VectorData(name="hits", description="How many hits it had", data=spool["rally_hits"]),
             VectorData(
                 name="missed",
                 description="False if the session ended first",

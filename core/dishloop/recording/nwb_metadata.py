@@ -59,9 +59,9 @@ def new_file(document: Document) -> NWBFile:
         session_start_time=document.created_at,
         session_description=text(f"{label}a session of {source}; {outcome}"),
         experiment_description=(
-            f"A game played through electrodes, with the {settings['preset']} preset and seed "
-            f"{settings['seed']}. Condition: {provenance.conditions(document)}. Times count from "
-            "the first window, and stand still during a pause. `notes` holds the session's "
+            f"Task: {text(provenance.task(document))}, with the {settings['preset']} preset and "
+            f"seed {settings['seed']}. Condition: {provenance.conditions(document)}. Times count "
+            "from the first window, and stand still during a pause. `notes` holds the session's "
             "document, with all its settings, as JSON."
         ),
         experimenter=text(notes["experimenter"]) if notes["experimenter"] else None,

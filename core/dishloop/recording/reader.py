@@ -182,6 +182,10 @@ class Reader:
         """Return `time_s`, `window` and `event` of each hit and miss."""
         return self._table(tables.events, start, stop)
 
+    def scores(self, start: int = 0, stop: int | None = None) -> Table:
+        """Return `time_s`, `window`, `name` and `value` of each of the task's own scores."""
+        return self._table(tables.scores, start, stop)
+
     def windows(self, start: int = 0, stop: int | None = None) -> Table:
         """Return `time_s`, `window`, `feedback`, `hold`, `lost`, `wall_s` and `late_ms`."""
         return self._table(tables.windows, start, stop)

@@ -1,12 +1,14 @@
 """Running a recorded session again, to see that it comes out the same."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from dishloop import plugins
 from dishloop._support.encoding import ENCODER
 from dishloop._support.progress import Progress
 from dishloop._support.version import __version__
@@ -16,7 +18,6 @@ from dishloop.errors import DishloopError
 from dishloop.loop import Loop, make_culture
 from dishloop.messages import NO_PULSES, Frame, Stimulate
 from dishloop.recording.reader import FRAMES, Reader
-from dishloop.worlds.pong import make_pong
 
 WALL_CLOCK_FIELDS = ("wall_s", "late_ms", "timestamp")
 SHOWN_CHARACTERS = 200
@@ -61,8 +62,11 @@ class Comparison:
         return f"Different at {self.difference}.{versions * (self.version != __version__)}"
 
 
-def replay(path: Path | str, progress: Progress = None) -> Comparison:
-    """RunAgain a simulated session in lockstep, as far as it was recorded, and compare each window."""
+def replay(path: Path | str, progress: Progress = None, *, trust: bool = False) -> Comparison:
+    """Rerun a simulated session as far as it was recorded, and compare each window.
+
+    A recording may come from anyone, so code that it names by a file is run only with `trust`.
+    """
     with Reader(path) as recording:
         document = recording.document
         if recording.settings["culture"]["kind"] == "device":
@@ -70,7 +74,8 @@ def replay(path: Path | str, progress: Progress = None) -> Comparison:
                 f"{path} was recorded from a device, and only a simulated culture can be rerun"
             )
         try:
-            settings = Settings.parse(_without_unused_condition(recording.settings))
+            with nullcontext() if trust else plugins.untrusted("without --trust, a recording"):
+                settings = Settings.parse(_without_unused_condition(recording.settings))
         except DishloopError as error:
             raise DishloopError(f"{path} cannot be rerun with what is installed: {error}") from None
         loop = Loop(settings, make_culture(settings, recording.saved_culture))
@@ -88,7 +93,7 @@ def _without_unused_condition(settings: dict[str, Any]) -> dict[str, Any]:
 def _choose(loop: Loop) -> tuple[str, RunAgain]:
     """RunAgain all that the recording determines. What came from outside is taken as recorded."""
     settings = loop.settings
-    game = make_pong(settings) if settings.game == "hosted" else None
+    game = settings.make_task() if settings.game == "hosted" else None
     telemetry = Telemetry(loop.culture, settings.window_ms)
 
     def everything(recorded: list[Frame]) -> list[Frame]:
@@ -99,7 +104,8 @@ def _choose(loop: Loop) -> tuple[str, RunAgain]:
 
     def dish_and_culture(frame: Frame) -> Frame:
         pulses = NO_PULSES if frame.feedback else frame.delivered
-        message = Stimulate(frame.window, pulses, next(iter(frame.events), None), frame.scene)
+        event, scores = next(iter(frame.events), None), next(iter(frame.scores), None)
+        message = Stimulate(frame.window, pulses, event, frame.scene, scores)
         return telemetry.add_to(loop.dish.frame(loop.step(message)))
 
     def culture(frame: Frame) -> Frame:
@@ -107,7 +113,7 @@ def _choose(loop: Loop) -> tuple[str, RunAgain]:
         return telemetry.add_to(msgspec.structs.replace(frame, spikes=spikes))
 
     if settings.game == "hosted":
-        return "the game, the feedback and the culture", everything
+        return "the task, the feedback and the culture", everything
     if settings.clock == "lockstep":
         parts, step = "the feedback and the culture from the game's moves", dish_and_culture
     else:

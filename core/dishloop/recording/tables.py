@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from dishloop.messages import NO_SPIKES, Frame, Json, Pulses, Spikes
 from dishloop.session.document import OpenWindow
+from dishloop.session.metrics import RallyCounter
 from dishloop.session.phases import spans
 
 Table = NDArray[Any]
@@ -26,6 +27,7 @@ WINDOW = np.dtype(
 )
 SPIKE = np.dtype([("time_s", "f8"), ("channel", "i4"), ("window", "i8"), ("at_ms", "f8")])
 PULSE = np.dtype([*SPIKE.descr, ("amplitude", "f8"), ("unconfirmed", "?")])
+SCORE = np.dtype([*TIME, ("name", "U40"), ("value", "f8")])
 RALLY = np.dtype([("start_s", "f8"), ("stop_s", "f8"), ("hits", "i8"), ("missed", "?")])
 PHASE = np.dtype([("start_s", "f8"), ("stop_s", "f8"), ("condition", "U16"), ("swap_motor", "?")])
 
@@ -93,6 +95,13 @@ def events(frames: Sequence[Frame], window_ms: float) -> Table:
     return _by_window(rows, window_ms, EVENT)
 
 
+def scores(frames: Sequence[Frame], window_ms: float) -> Table:
+    rows = [
+        (f.window, f.window, *item) for f in frames for some in f.scores for item in some.items()
+    ]
+    return _by_window(rows, window_ms, SCORE)
+
+
 def windows(frames: Sequence[Frame], window_ms: float) -> Table:
     rows = [
         (f.window, f.window, f.feedback or "", f.hold, f.lost, f.wall_s, f.late_ms) for f in frames
@@ -128,11 +137,12 @@ class Rallies:
 
     def __init__(self, window_ms: float) -> None:
         self._window_ms = window_ms
-        self._serve = self._next = self._hits = 0
+        self._counter = RallyCounter()
+        self._serve = self._next = 0
 
     def _row(self, missed: bool) -> tuple[float, float, int, bool]:
         start, stop = (window * self._window_ms / 1000 for window in (self._serve, self._next))
-        return start, stop, self._hits, missed
+        return start, stop, self._counter.streak, missed
 
     def ended_in(self, frames: Sequence[Frame]) -> Table:
         rows = []
@@ -141,24 +151,23 @@ class Rallies:
             for event in frame.events:
                 # In real time, a late event can share a window with the miss before it.
                 self._serve = min(self._serve, frame.window)
-                if event == "hit":
-                    self._hits += 1
-                else:
+                if event == "miss":
                     rows.append(self._row(missed=True))
-                    self._serve, self._hits = self._next, 0
+                    self._serve = self._next
+                self._counter.add(event)
             if frame.hold:
                 self._serve = self._next + 1
         return np.array(rows, RALLY)
 
     def unfinished(self) -> Table:
-        """The rally that the session's end cut short counts once it has a hit, as in `metrics`."""
-        return np.array([self._row(missed=False)] if self._hits else [], RALLY)
+        """Return the rally that the session's end cut short, if it counts as one."""
+        return np.array([self._row(missed=False)] if self._counter.in_rally else [], RALLY)
 
 
 def phases(settings: Mapping[str, Any], windows: int) -> Table:
     window_ms = settings["window_ms"]
     rows = [
-        (start * window_ms / 1000, stop * window_ms / 1000, *rest)
-        for start, stop, *rest in spans(settings, windows)
+        (start * window_ms / 1000, stop * window_ms / 1000, condition, swap_motor)
+        for start, stop, condition, swap_motor, _ in spans(settings, windows)
     ]
     return np.array(rows, PHASE)

@@ -11,6 +11,7 @@ from dishloop.mea.feedback import Condition
 from dishloop.messages import Source
 from dishloop.session import phases
 from dishloop.session.metrics import Curve, Metrics
+from dishloop.session.scores import Score
 
 State = Literal["waiting", "running", "paused", "finished", "interrupted", "failed"]
 ENDED = ("finished", "interrupted", "failed")
@@ -85,7 +86,10 @@ class Timing(BaseModel):
 
 
 class Document(BaseModel):
-    """A session. `reason` says why it ended or is not running, and `windows` how many are done."""
+    """A session. `reason` says why it ended or is not running, and `windows` how many are done.
+
+    `metrics` and `curve` are of hits and misses, and `scores` are the task's own.
+    """
 
     id: str = Field(default_factory=new_id)
     state: State
@@ -97,6 +101,7 @@ class Document(BaseModel):
     total_windows: int
     metrics: Metrics
     curve: Curve
+    scores: dict[str, Score] = {}
     timing: Timing = Field(default_factory=Timing)
     device: dict[str, Any] | None = None
     open_window: OpenWindow | None = None
@@ -115,6 +120,13 @@ class Document(BaseModel):
     def conditions(self) -> list[Condition]:
         """The conditions that have run, in order. Phases may name others than `condition`."""
         return phases.conditions(self.settings, self.windows)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def spans(self) -> list[dict[str, Any]]:
+        """Where each planned phase falls: from window `start` up to window `stop`."""
+        planned = phases.spans(self.settings, self.total_windows)
+        return [span._asdict() for span in planned if self.settings["phases"]]
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -3,12 +3,13 @@
 from pydantic import BaseModel
 
 from dishloop.messages import Event
+from dishloop.session.phases import early_windows
 
 CURVE_BINS = 60
 LONG_RALLY = 3
 
 
-class Scores(BaseModel):
+class RallyMetrics(BaseModel):
     """Play in one period. A rate or a share is null when there is nothing to take it of."""
 
     hits: int
@@ -24,9 +25,9 @@ class Scores(BaseModel):
 class Metrics(BaseModel):
     """`early` is the first quarter of `seconds`, and `late` the rest."""
 
-    all: Scores
-    early: Scores
-    late: Scores
+    all: RallyMetrics
+    early: RallyMetrics
+    late: RallyMetrics
 
 
 class Curve(BaseModel):
@@ -35,6 +36,10 @@ class Curve(BaseModel):
     bin_s: float
     hits: list[int]
     misses: list[int]
+
+
+def curve_bin(window: int, total_windows: int) -> int:
+    return window * CURVE_BINS // total_windows
 
 
 class RallyCounter:
@@ -55,9 +60,13 @@ class RallyCounter:
             self.aces += not (self.streak or after_hit)
             self.streak = 0
 
-    def scores(self) -> Scores:
-        rallies = self.misses + (self.streak > 0)
-        return Scores(
+    @property
+    def in_rally(self) -> bool:
+        return self.streak > 0
+
+    def metrics(self) -> RallyMetrics:
+        rallies = self.misses + self.in_rally
+        return RallyMetrics(
             hits=self.hits,
             misses=self.misses,
             rallies=rallies,
@@ -73,19 +82,21 @@ class Scoreboard:
     """A session's metrics and learning curve, from its events."""
 
     def __init__(self, total_windows: int, window_ms: float) -> None:
-        self._total_windows = total_windows
+        self._total_windows, self._early_windows = total_windows, early_windows(total_windows)
         self._bin_s = total_windows * window_ms / 1000 / CURVE_BINS
         self._all, self._early, self._late = RallyCounter(), RallyCounter(), RallyCounter()
         self._bins = {"hit": [0] * CURVE_BINS, "miss": [0] * CURVE_BINS}
 
     def add(self, event: Event, window: int) -> None:
-        after_hit = self._all.streak > 0
+        after_hit = self._all.in_rally
         self._all.add(event, after_hit)
-        (self._early if 4 * window < self._total_windows else self._late).add(event, after_hit)
-        self._bins[event][window * CURVE_BINS // self._total_windows] += 1
+        (self._early if window < self._early_windows else self._late).add(event, after_hit)
+        self._bins[event][curve_bin(window, self._total_windows)] += 1
 
     def metrics(self) -> Metrics:
-        return Metrics(all=self._all.scores(), early=self._early.scores(), late=self._late.scores())
+        return Metrics(
+            all=self._all.metrics(), early=self._early.metrics(), late=self._late.metrics()
+        )
 
     def curve(self) -> Curve:
         return Curve(bin_s=self._bin_s, hits=self._bins["hit"], misses=self._bins["miss"])

@@ -1,8 +1,10 @@
 """A session's phases: where each begins, and which one is in force."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from dishloop.mea.feedback import Condition, windows_in
@@ -15,6 +17,8 @@ class Span(NamedTuple):
     stop: int
     condition: Condition
     swap_motor: bool
+    phase: int
+    """Its place in the setting `phases`."""
 
 
 def spans(settings: Mapping[str, Any], windows: int) -> list[Span]:
@@ -22,9 +26,10 @@ def spans(settings: Mapping[str, Any], windows: int) -> list[Span]:
     phases = settings["phases"] or [{"condition": None, "swap_motor": False}]
     elapsed_s = accumulate((phase["seconds"] for phase in phases[:-1]), initial=0.0)
     starts = [min(windows_in(each * 1000, settings["window_ms"]), windows) for each in elapsed_s]
+    ends = pairwise([*starts, windows])
     return [
-        Span(start, stop, phase["condition"] or settings["condition"], phase["swap_motor"])
-        for phase, start, stop in zip(phases, starts, [*starts[1:], windows], strict=True)
+        Span(start, stop, phase["condition"] or settings["condition"], phase["swap_motor"], number)
+        for number, (phase, (start, stop)) in enumerate(zip(phases, ends, strict=True))
         if start < stop
     ]
 
@@ -34,15 +39,20 @@ def conditions(settings: Mapping[str, Any], windows: int) -> list[Condition]:
     return list(dict.fromkeys(span.condition for span in spans(settings, max(windows, 1))))
 
 
+def early_windows(total_windows: int) -> int:
+    """Count the windows of the early period, which is a session's first quarter."""
+    return -(-total_windows // 4)
+
+
 class Schedule:
-    """The condition and motor polarity in force. Call `enter` on reaching `next_change`."""
+    """The phase in force. Call `enter` on reaching `next_change`."""
 
     def __init__(self, spans: Sequence[Span]) -> None:
-        self._spans, self.last_condition = spans, spans[-1].condition
+        self.spans = spans
         self.enter(0)
 
     def enter(self, window: int) -> None:
         """Move to the phase that holds `window`."""
-        span = next(span for span in self._spans if window < span.stop)
-        self.condition, self.polarity = span.condition, -1 if span.swap_motor else 1
-        self.next_change = math.inf if span is self._spans[-1] else span.stop
+        self.span = span = self.spans[bisect_right(self.spans, window, key=itemgetter(0)) - 1]
+        self.condition = span.condition
+        self.next_change = math.inf if span is self.spans[-1] else span.stop

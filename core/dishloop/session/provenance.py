@@ -1,6 +1,7 @@
 """The words in which reports, exports and the command line say what a session really was."""
 
 from dishloop.session.document import Document
+from dishloop.session.phases import early_windows
 
 
 def source(document: Document) -> str:
@@ -17,6 +18,14 @@ def source(document: Document) -> str:
         case "simulation":
             return f"a SIMULATED culture{name or ' (' + document.settings['culture']['kind'] + ')'}"
     return "a device that has not said what it is"
+
+
+def task(document: Document) -> str:
+    """Name the task. A remote game plays what it likes, and Pong is only the default."""
+    chosen = document.settings.get("task", {"kind": "pong"})
+    if document.settings["game"] == "remote" and chosen["kind"] == "pong":
+        return "remote game"
+    return f"gym {chosen['env']}" if chosen["kind"] == "gym" else str(chosen["kind"])
 
 
 def conditions(document: Document) -> str:
@@ -36,7 +45,7 @@ def outcome(document: Document) -> str:
 def coverage(document: Document) -> dict[str, str]:
     """Say how much of each period its scores cover, for those that are not whole."""
     done, total = document.windows, document.total_windows
-    quarter = -(-total // 4)
+    quarter = early_windows(total)
     periods = {
         "all": (done, total),
         "early": (min(done, quarter), quarter),

@@ -6,7 +6,6 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from dishloop._support.schema import SettingsGroup
-from dishloop.errors import DishloopError
 
 
 class Court(SettingsGroup):
@@ -32,14 +31,15 @@ class Court(SettingsGroup):
             raise ValueError("ball_radius_px leaves the ball no room in width_px and height_px")
         return self
 
-    def check_window(self, window_ms: float) -> None:
-        """Refuse a ball that could reach the paddle twice in a window, which has one event."""
+    def window_fault(self, window_ms: float) -> str | None:
+        """Say if the ball could reach the paddle twice in a window, which has one event."""
         fastest = 2 * (self.width_px - 2 * self.ball_radius_px) * 1000 / window_ms
         if self.ball_px_per_s > fastest:
-            raise DishloopError(
+            return (
                 f"court.ball_px_per_s: over {fastest:g} the ball would reach the paddle more than "
                 f"once in a window of {window_ms:g} ms. Slow it, or shorten window_ms"
             )
+        return None
 
 
 def reflect(distance: float, length: float) -> float:

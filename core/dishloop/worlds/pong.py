@@ -1,33 +1,30 @@
-"""Pong as a game on electrodes. The server hosts it and the reference client plays it."""
+"""Pong, played through electrodes on either kind of court."""
 
 from typing import Protocol
 
-from dishloop.config import GameSettings
+import numpy as np
+
+from dishloop.errors import DishloopError
 from dishloop.mea.codes import PlaceRateCode
 from dishloop.mea.decoding import MotorDecoder
-from dishloop.messages import NO_PULSES, Event, Pulses, Recording, Stimulate
+from dishloop.mea.layout import Layout
+from dishloop.messages import NO_PULSES, Event, Game, Json, Pulses, Recording, Stimulate
 from dishloop.worlds.court import Board, Court
-
-
-class Game(Protocol):
-    """Anything that plays through a dish: it speaks first in each window, and then listens."""
-
-    def stimulate(self, window: int) -> Stimulate: ...
-
-    def observe(self, recording: Recording) -> None: ...
 
 
 class Pong:
     """DishBrain's Pong: random serves, a place and rate code, and a pause after each miss."""
 
-    def __init__(self, settings: GameSettings, court: Court) -> None:
-        array, window_ms = settings.array, settings.window_ms
-        court.check_window(window_ms)
-        self._court = court
-        self._rng = settings.rng("game")
-        self._schedule = settings.schedule()
-        self._code = PlaceRateCode(settings.code, array.sensory, window_ms)
-        self._decoder = MotorDecoder(settings.decoder, array.motor, window_ms)
+    def __init__(
+        self,
+        court: Court,
+        code: PlaceRateCode,
+        decoder: MotorDecoder,
+        layout: Layout,
+        rng: np.random.Generator,
+    ) -> None:
+        self._court, self._code, self._decoder = court, code, decoder
+        self._layout, self._rng, window_ms = layout, rng, layout.window_ms
         # The ball's centre has this much room. Its path is kept unfolded, as a straight line.
         self._room_x = court.width_px - 2 * court.ball_radius_px
         self._room_y = court.height_px - 2 * court.ball_radius_px
@@ -45,8 +42,6 @@ class Pong:
         self._paddle = self._height / 2
 
     def stimulate(self, window: int) -> Stimulate:
-        if window >= self._schedule.next_change:
-            self._schedule.enter(window)
         if self._held:
             return Stimulate(window, NO_PULSES)
         if self._out:
@@ -61,7 +56,7 @@ class Pong:
         if along >= 2.0 * room_x:
             self._x %= 2.0 * room_x
             event = "hit" if abs(y - self._paddle) <= self._reach else "miss"
-            self._out = event == "miss" and self._schedule.condition != "no-feedback"
+            self._out = event == "miss" and self._layout.condition != "no-feedback"
         pulses = self._code.encode((y - self._paddle) / height, 1.0 - x / room_x)
         ball = [(x + radius) / self._width, y / height]
         return Stimulate(window, pulses, event, {"ball": ball, "paddle": self._paddle / height})
@@ -69,7 +64,7 @@ class Pong:
     def observe(self, recording: Recording) -> None:
         move = self._decoder.decode(recording)
         if move and not self._held:
-            paddle = self._paddle + move * self._schedule.polarity * self._paddle_step
+            paddle = self._paddle + move * self._paddle_step
             low, high = self._reach, self._height - self._reach
             self._paddle = low if paddle < low else high if paddle > high else paddle
         # In real time a hold can begin a little after the miss, when a new ball is already out.
@@ -80,18 +75,13 @@ class Pong:
 class GridPong:
     """The paper's Pong: the ball keeps to its orbit, and every lit pixel is a pulse."""
 
-    def __init__(self, settings: GameSettings, board: Board) -> None:
-        self._board = board
-        self._orbit = board.orbit()
-        self._pixels = settings.array.sensory
-        self._schedule = settings.schedule()
-        self._decoder = MotorDecoder(settings.decoder, settings.array.motor, settings.window_ms)
+    def __init__(self, board: Board, decoder: MotorDecoder, layout: Layout) -> None:
+        self._board, self._decoder = board, decoder
+        self._orbit, self._pixels = board.orbit(), layout.sensory
         self._paddle = self._held_windows = 0
         self._held = False
 
     def stimulate(self, window: int) -> Stimulate:
-        if window >= self._schedule.next_change:
-            self._schedule.enter(window)
         if self._held:
             self._held_windows += 1
             return Stimulate(window, NO_PULSES)
@@ -106,13 +96,21 @@ class GridPong:
         return Stimulate(window, Pulses(lit, [0.0] * len(lit)), event, scene)
 
     def observe(self, recording: Recording) -> None:
-        move = self._decoder.decode(recording) * self._schedule.polarity
+        move = round(self._decoder.decode(recording))
         if not self._held:
             self._paddle = min(max(self._paddle + move, 0), self._board.columns - 1)
         self._held = recording.hold
 
 
-def make_pong(settings: GameSettings) -> Game:
-    """Build the Pong that a session's court calls for."""
-    court = settings.court
-    return GridPong(settings, court) if isinstance(court, Board) else Pong(settings, court)
+class SessionSettings(Protocol):
+    @property
+    def task(self) -> Json: ...
+
+    def make_task(self) -> Game: ...
+
+
+def make_pong(settings: SessionSettings) -> Game:
+    """Build a session's Pong, which follows its court and its phases."""
+    if (kind := settings.task["kind"]) != "pong":
+        raise DishloopError(f"These settings are for {kind}, not Pong: call their `make_task`")
+    return settings.make_task()

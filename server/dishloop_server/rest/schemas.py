@@ -1,13 +1,16 @@
 """What the server says about its own settings and messages."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import msgspec
 from fastapi import APIRouter
 
+from dishloop import plugins
 from dishloop.config import Settings
-from dishloop.cultures import registry
+from dishloop.cultures.registry import CULTURES
 from dishloop.errors import DishloopError
 from dishloop.messages import (
     Declaration,
@@ -15,12 +18,13 @@ from dishloop.messages import (
     End,
     Error,
     Hello,
+    Json,
     Recording,
     Stimulate,
     Update,
 )
 from dishloop.presets import Preset, RigName
-from dishloop.worlds.court import Board
+from dishloop.tasks.building import TASKS
 
 router = APIRouter(tags=["schemas"])
 
@@ -40,21 +44,21 @@ def get_message_schemas() -> dict[str, Any]:
 @router.get("/options")
 @cache
 def get_options(preset: Preset = "dishbrain", rig: RigName = "generic") -> dict[str, Any]:
-    """Give the settings' JSON Schema and defaults, and each culture that this server has."""
+    """Give the settings' JSON Schema and defaults, and each culture and task that are here."""
     defaults = Settings.parse({"preset": preset, "rig": rig, "culture": "parked"})
-    on_grid = isinstance(defaults.court, Board)
-    cultures = {}
-    for name in registry.names():
-        try:
-            about = registry.about(name, on_grid)
-        except DishloopError:
-            continue
-        cultures[name] = {
-            "about": about,
-            "settings": registry.settings_class(name, on_grid).model_json_schema(),
-        }
     return {
         "settings": Settings.model_json_schema(),
         "defaults": defaults.model_dump(mode="json", exclude={"seed", "culture"}),
-        "cultures": cultures,
+        "cultures": _describe(CULTURES, defaults.needs().priors),
+        "tasks": _describe(TASKS, {}),
     }
+
+
+def _describe(catalogue: plugins.Catalogue, given: Mapping[str, Json]) -> dict[str, Any]:
+    found = {}
+    for name in catalogue.names():
+        with suppress(DishloopError):
+            part = catalogue.class_of({"kind": name, **given.get(name, {})})
+            schema = plugins.settings_class(part).model_json_schema()
+            found[name] = {"about": plugins.about(part), "settings": schema}
+    return found

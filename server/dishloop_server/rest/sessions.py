@@ -1,10 +1,13 @@
 """Starting, listing, changing, stopping and erasing sessions."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, SkipValidation, ValidationError
 
+from dishloop import plugins
 from dishloop._support.schema import SettingsGroup
 from dishloop.config import Label, Settings, Speed
 from dishloop.session.document import Document
@@ -23,10 +26,23 @@ class Changes(SettingsGroup, defer_build=False):
     speed: Speed = 1
 
 
+def _read(body: object) -> Settings:
+    try:
+        with plugins.untrusted("a request"):
+            return Settings.model_validate(body)
+    except ValidationError as error:
+        found = [problem | {"loc": ("body", *problem["loc"])} for problem in error.errors()]
+        raise RequestValidationError(found) from None
+
+
 @router.post("/sessions", status_code=201, responses=problems(_429="Too many sessions run"))
-async def start_session(store: Sessions, settings: Settings | None = None) -> Document:
+async def start_session(
+    store: Sessions, settings: SkipValidation[Settings] | None = None
+) -> Document:
     """Start a session. `{}` is valid."""
-    return (await store.create(settings or Settings.parse({}))).document()
+    # Reading settings may load a plug-in, which must not hold up the sessions that are running.
+    checked = await asyncio.to_thread(_read, {} if settings is None else settings)
+    return (await store.create(checked)).document()
 
 
 @router.get("/sessions")

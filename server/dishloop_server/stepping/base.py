@@ -5,21 +5,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dishloop.cultures.registry import is_built_in
-from dishloop.errors import Refusal
+from dishloop.errors import DishloopError, Refusal
 from dishloop.linked import LinkedLoop
 from dishloop.messages import DeviceRecording, Pulses, Recording, Spikes
+from dishloop.plugins import is_built_in
 from dishloop.recording import Recorder
-from dishloop.worlds.pong import make_pong
 from dishloop_server.inbox import Inbox
 from dishloop_server.seat import Role, Seat
+from dishloop_server.stepping.hosting import HostedTask
+from dishloop_server.stepping.slowness import Slowness
 from dishloop_server.timers import Timers
 
 # A session that could run on gives the others their turn after this long.
 SLICE_S = 0.0005
-# A culture that keeps taking longer than its fair step moves to a thread, until it speeds up.
-FAIR_STEP_S = 0.001
-PATIENCE_S = 0.05
+QUICK_TASKS = ("pong", "cartpole", "respond", "sweep")
 
 
 class Parts(NamedTuple):
@@ -41,15 +40,17 @@ class Stepper(ABC):
         self._loop, self._game, self._device, self._recorder, self._timers, *_ = parts
         self._attempt, self._finish, self._now = parts.attempt, parts.finish, parts.timers.now
         self._dish = parts.loop.dish
-        self._hosted = None if parts.game else make_pong(parts.loop.settings)
+        self.hosted = None
+        if task := parts.loop.task:
+            quick = parts.loop.settings.task["kind"] in QUICK_TASKS
+            self.hosted = HostedTask(task, quick, parts.timers, parts.attempt, self.advance)
         self.inbox = Inbox()
         self.in_flight = False
         """Whether the culture has this window's pulses, and has not yet answered."""
         self.threaded_step: asyncio.Future[Spikes] | None = None
         self.threaded_at = 0.0
         self._timer: asyncio.Handle | None = None
-        # A plug-in has to show that it is quick before it may run on the event loop.
-        self._overrun_s = 0.0 if is_built_in(type(parts.loop.culture)) else 2 * PATIENCE_S
+        self._slowness = Slowness(self._now, is_built_in(parts.loop.culture))
 
     @abstractmethod
     def advance(self) -> None:
@@ -86,7 +87,7 @@ class Stepper(ABC):
     def refuse(self, seat: Seat | None, refusal: Refusal) -> None:
         """Answer a peer's bad message. The hosted game has no seat, and may make no mistake."""
         if seat is None:
-            raise refusal
+            raise DishloopError(f"the task's message was refused: {refusal}")
         self._loop.stopwatch.refused_messages += 1
         if seat.peer:
             seat.peer.refuse(refusal)
@@ -106,8 +107,8 @@ class Stepper(ABC):
 
     def _tell_game(self, recording: Recording) -> None:
         game = self._game
-        if self._hosted:
-            self._hosted.observe(recording)
+        if self.hosted:
+            self.hosted.observe(recording)
         elif game and game.peer and recording.window >= game.first_window:
             game.peer.send(recording)
         if self._dish.window == self._dish.total_windows:
@@ -115,19 +116,13 @@ class Stepper(ABC):
 
     def _step_culture(self, pulses: Pulses) -> None:
         """Step a simulated culture and close the window: now, or when its thread is done."""
-        if self._overrun_s < PATIENCE_S:
-            self._tell_game(self._loop.close_window(self._timed_step(pulses), pulses))
+        timed, loop = self._slowness.timed, self._loop
+        if not self._slowness.needs_thread:
+            self._tell_game(loop.close_window(timed(loop.step_culture, pulses), pulses))
             return
         self.in_flight, self.threaded_at = True, self._now()
-        self.threaded_step = step = self._timers.in_thread(self._timed_step, pulses)
+        self.threaded_step = step = self._timers.in_thread(timed, loop.step_culture, pulses)
         step.add_done_callback(lambda _: self._attempt(self._take_step, step, pulses))
-
-    def _timed_step(self, pulses: Pulses) -> Spikes:
-        start = self._now()
-        spikes = self._loop.step_culture(pulses)
-        overrun_s = self._overrun_s + self._now() - start - FAIR_STEP_S
-        self._overrun_s = min(overrun_s, 2 * PATIENCE_S) if overrun_s > 0 else 0.0
-        return spikes
 
     def _take_step(self, step: "asyncio.Future[Spikes]", pulses: Pulses) -> None:
         self.in_flight, self.threaded_step = False, None

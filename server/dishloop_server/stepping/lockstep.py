@@ -18,9 +18,11 @@ class Lockstep(Stepper):
         self._must_ask_again = self._link_was_lost = False
 
     def advance(self) -> None:
-        loop, hosted, inbox = self._loop, self._hosted, self.inbox
+        loop, hosted, inbox = self._loop, self.hosted, self.inbox
         slice_end = 0.0
-        while loop.state == "running" and not self.in_flight and (hosted or inbox.first):
+        while loop.state == "running" and not self.in_flight:
+            if not (hosted.ready() if hosted else inbox.first):
+                return None
             now = self._now()
             slice_end = slice_end or now + SLICE_S
             if self._recorder.behind:
@@ -28,7 +30,7 @@ class Lockstep(Stepper):
             if not self._clock.next_at <= now < slice_end:
                 return self._advance_in(self._clock.next_at - now)
             try:
-                pulses = self._take(hosted.stimulate(self._dish.window) if hosted else inbox.take())
+                pulses = self._take((hosted or inbox).take())
             except Refusal as refusal:
                 self.refuse(self._game, refusal)
             else:

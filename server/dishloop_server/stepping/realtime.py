@@ -59,12 +59,14 @@ class Simulated(RealTime):
         super().resume(first)
 
     def advance(self) -> None:
-        loop, hosted, clock = self._loop, self._hosted, self._clock
+        loop, hosted, clock = self._loop, self.hosted, self._clock
         window_s, speed = loop.settings.window_ms / 1000, loop.settings.speed
         slice_end = self._now() + SLICE_S
         while loop.state == "running" and not self.in_flight:
             if self.inbox.first:
                 self._take_inbox()
+            if hosted and not hosted.ready():
+                return None
             now = self._now()
             overdue_s = clock.overdue_s(now, speed)
             if overdue_s < 0 or now > slice_end:
@@ -75,7 +77,7 @@ class Simulated(RealTime):
             if hosted:
                 loop.stopwatch.late_windows += overdue_s > window_s
                 loop.stopwatch.latencies_ms.add(overdue_s * 1000)
-                self._step_culture(loop.stimulate(hosted.stimulate(self._dish.window)))
+                self._step_culture(loop.stimulate(hosted.take()))
             else:
                 loop.give_feedback(Moment())
                 self._step_culture(loop.pulses_due())
@@ -128,13 +130,15 @@ class OnDevice(RealTime):
             self._take_inbox()
 
     def _open_window(self, stale: bool) -> None:
-        """Do, once, what a window needs without waiting for a remote game."""
+        """Pass on a hosted task's answers. Feedback waits for no game, and goes out once."""
+        while self.hosted and self.hosted.ready():
+            message = self.hosted.take()
+            self._answer(message, stale, over=stale)
+            self._opened = max(self._opened, message.window)
         if self._opened == self._dish.window:
             return
         self._opened = self._dish.window
-        if self._hosted:
-            self._answer(self._hosted.stimulate(self._dish.window), stale, over=stale)
-        elif self._dish.in_feedback:
+        if self._dish.in_feedback:
             self._send(self._loop.give_feedback(self._clock.moment(self._now()), stale), stale)
 
     def _answer(self, message: Stimulate, stale: bool, over: bool = False) -> None:
@@ -143,7 +147,7 @@ class OnDevice(RealTime):
         pulses = self._loop.answer(message, moment, stale or message.window <= self._stale_through)
         if self._dish.in_feedback and not pulses.channel:
             pulses = self._loop.give_feedback(moment, over)
-        if pulses.channel or self._hosted or not self._dish.in_feedback:
+        if pulses.channel or self.hosted or not self._dish.in_feedback:
             self._send(pulses, over)
 
     def _send(self, pulses: Pulses, over: bool) -> None:

@@ -14,7 +14,6 @@ from dishloop.loop import Loop
 from dishloop.session.metrics import RallyCounter
 from dishloop.worlds.hanoi import Lessons, Solver
 from dishloop.worlds.maze import Cell, Maze, Navigator
-from dishloop.worlds.pong import make_pong
 
 Floats = NDArray[np.float64]
 
@@ -87,7 +86,7 @@ def play(board: str, player: str, seed: int, watch: Callable[[Any], object] | No
     settings = Settings.parse(
         {"preset": f"paper-{board}", "culture": PLAYERS[player], "seed": seed}
     )
-    loop, pong, events = Loop(settings), make_pong(settings), []
+    loop, pong, events = Loop(settings), settings.make_task(), []
     for window in range(STEPS):
         message = pong.stimulate(window)
         pong.observe(loop.step(message))

@@ -1,6 +1,6 @@
 """Everything that a study can claim, tested as one family.
 
-Groups and controls share their seeds, and so their serves: every comparison is paired by seed.
+Groups and controls share their seeds, and so their tasks' random numbers: comparisons are paired.
 """
 
 import itertools
@@ -34,7 +34,7 @@ FINDINGS: dict[Kind, str] = {
 
 @dataclass
 class Effect:
-    """A difference in hit rate: within `group`, or its lead over `other`."""
+    """A difference in the tested score, above 0 if better: within `group`, or over `other`."""
 
     group: Group
     other: Group | None
@@ -94,8 +94,10 @@ class Findings:
         self.effects: list[Effect] = []
         self.claims = [claim for group in study.groups for claim in self._about(group)]
         for first, second in neighbours(study.groups):
-            late = [samples[group.arm.key]["late_hit_rate"] for group in (second, first)]
-            effect = self._measure(second, "late hit rate", late[0] - late[1], first)
+            if (tested := first.arm.tested) != second.arm.tested:
+                continue
+            late = [samples[group.arm.key].merit("late_{}") for group in (second, first)]
+            effect = self._measure(second, f"late {tested.words}", late[0] - late[1], first)
             self.claims.append(Claim("differs", [effect]))
         for claim, p in zip(self.claims, holm([claim.p for claim in self.claims]), strict=True):
             claim.p_corrected = p
@@ -110,27 +112,25 @@ class Findings:
         return self.effects[-1]
 
     def _about(self, group: Group) -> Iterator[Claim]:
-        own = self._samples[group.arm.key]
+        own, words = self._samples[group.arm.key], group.arm.tested.words
         controls = {name: self._samples[arm.key] for name, arm in group.controls.items()}
 
         def over_baselines(name: str, measure: str) -> list[Effect]:
-            return [
-                self._measure(group, f"{name} over {kind}", own[measure] - controls[kind][measure])
-                for kind in BASELINES
-            ]
+            leads = {kind: own.merit(measure) - controls[kind].merit(measure) for kind in BASELINES}
+            return [self._measure(group, f"{name} over {kind}", leads[kind]) for kind in leads]
 
-        # A gain alone is never a claim. Every session opens with a serve from the centre, which
-        # makes even a parked paddle's first quarter differ from the others.
-        gain = self._measure(group, "gain", own["hit_rate_gain"])
+        # A gain alone is never a claim. Every session opens in the same way, which makes even a
+        # parked culture's first quarter differ from the others.
+        gain = self._measure(group, "gain", own.merit("{}_gain"))
         if self._study.file.controls:
-            gains = over_baselines("gain", "hit_rate_gain")
-            leads = over_baselines("late hit rate", "late_hit_rate")
+            gains = over_baselines("gain", "{}_gain")
+            leads = over_baselines(f"late {words}", "late_{}")
             yield Claim("learns", [gain, *leads])
             yield Claim("improves", [gain, *gains])
             yield Claim("beats controls", leads)
         if self._study.file.yoked:
-            lead = controls["trained"]["all_hit_rate"] - controls["yoked"]["all_hit_rate"]
-            yield Claim("beats yoked", [self._measure(group, "test hit rate over yoked", lead)])
+            lead = controls["trained"].merit("all_{}") - controls["yoked"].merit("all_{}")
+            yield Claim("beats yoked", [self._measure(group, f"test {words} over yoked", lead)])
 
     def about(self, group: Group) -> str:
         """Say in a sentence or two what was shown of a group."""
@@ -145,10 +145,7 @@ class Findings:
     @property
     def verdict(self) -> str:
         if all(effect.estimate.sessions < MIN_SESSIONS for effect in self.effects):
-            return (
-                f"Too little data for a verdict: a test needs {MIN_SESSIONS} seeds or more, "
-                "with sessions long enough for the ball to reach the paddle."
-            )
+            return self._too_little_data()
         if not self.claims:
             return "Nothing was tested: the study has one group and no controls."
         if not self._shown:
@@ -170,6 +167,16 @@ class Findings:
         if any(pairs):
             parts.append(f"The groups differ{_among(sum(pairs), len(pairs), 'comparisons')}.")
         return " ".join(parts).strip()
+
+    def _too_little_data(self) -> str:
+        tested = dict.fromkeys(group.arm.tested.name for group in self._study.groups)
+        reported = {name for sample in self._samples.values() for name in sample.scores}
+        others = ", ".join(sorted(reported.difference(tested)))
+        return (
+            f"Too little data for a verdict: a test needs {MIN_SESSIONS} seeds or more, with "
+            f"sessions long enough to give {' and '.join(tested)} early and late."
+            + (f" The study's `score` can name another: {others}." if others else "")
+        )
 
 
 def _among(count: int, total: int, things: str = "groups") -> str:

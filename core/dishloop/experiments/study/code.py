@@ -8,15 +8,12 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-from dishloop.cultures import registry
 
-
-def digest(kind: str) -> str:
-    """Hash a plug-in's package, and the user's own modules that it imports. Ours give ""."""
-    if kind in registry.BUILT_IN:
+def digest(modules: frozenset[str]) -> str:
+    """Hash plug-ins' packages, and the user's own modules that they import. None give ""."""
+    waiting = sorted({name.partition(".")[0] for name in modules} - {"dishloop"})
+    if not waiting:
         return ""
-    own = {registry.module_of(kind), registry.find(kind).__module__}
-    waiting = sorted({name.partition(".")[0] for name in own} - {"dishloop"})
     seen, hashed = {*waiting, "dishloop", *sys.stdlib_module_names}, hashlib.sha256()
     for name in waiting:
         for file in _files(name):

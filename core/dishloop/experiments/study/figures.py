@@ -15,11 +15,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dishloop.experiments.study.plan import BASELINES, Group
-from dishloop.experiments.study.samples import PLOTTED, Sample, known
+from dishloop.experiments.study.samples import Sample, known
 from dishloop.experiments.study.sessions import CURVE_POINTS
 from dishloop.experiments.study.statistics import estimate
 
 WIDTH_IN = 11
+SHARES = ("aces", "long_rallies", "hit_rate")
 BLUE, ORANGE, GREY = "#1f63b5", "#d9822b", "#59616b"
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -33,12 +34,14 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def draw(groups: Sequence[Group], samples: Mapping[str, Sample]) -> dict[str, bytes]:
-    """Draw the learning curves, and the early-against-late plots."""
+def draw(
+    groups: Sequence[Group], samples: Mapping[str, Sample], scores: Mapping[str, str]
+) -> dict[str, bytes]:
+    """Draw the learning curves, and the early-against-late plots of `scores`."""
     with _styled():
         return {
             "curves": _svg(_learning_curves(groups, samples)),
-            "periods": _svg(_early_against_late(groups, samples)),
+            "periods": _svg(_early_against_late(groups, samples, scores)),
         }
 
 
@@ -84,21 +87,35 @@ def _learning_curves(groups: Sequence[Group], samples: Mapping[str, Sample]) -> 
     columns = 2 if len(groups) == 4 else min(len(groups), 3)
     rows = math.ceil(len(groups) / columns)
     figure = _figure(2.6 * rows + 0.6, left_in=0.7)
-    grid = figure.add_gridspec(rows, columns, hspace=0.45, wspace=0.18)
+    grid = figure.add_gridspec(rows, columns, hspace=0.45, wspace=0.25)
+    firsts: dict[str, Axes] = {}
     for place, group in enumerate(groups):
         axes = figure.add_subplot(grid[place])
         unit, length = ("Minutes", 60) if group.arm.seconds >= 180 else ("Seconds", 1)
         end = group.arm.seconds / length
         times = (np.arange(CURVE_POINTS) + 0.5) * end / CURVE_POINTS
         axes.axvspan(0, end / 4, color="#f1f2f4", label="early period")
+        is_share = (tested := group.arm.tested).name in SHARES
         mean, low, high = _curve(samples[group.arm.key])
-        axes.fill_between(times, low, np.minimum(high, 1), color=BLUE, alpha=0.2, linewidth=0)
+        axes.fill_between(
+            times,
+            low,
+            np.minimum(high, 1) if is_share else high,
+            color=BLUE,
+            alpha=0.2,
+            linewidth=0,
+        )
         axes.plot(times, mean, ".-", color=BLUE, label="culture, with 95% interval", zorder=3)
         for kind, dashes in zip(BASELINES, ("--", ":"), strict=True):
             if arm := group.controls.get(kind):
                 axes.plot(times, _curve(samples[arm.key])[0], dashes, color=GREY, label=kind)
-        axes.set(xlim=(0, end), ylim=(0, 1.03), xlabel=unit, yticks=[0, 0.5, 1])
-        axes.set_ylabel("" if place % columns else "Hit rate")
+        axes.set(xlim=(0, end), xlabel=unit, ylabel=tested.words.capitalize())
+        if is_share:
+            axes.set(ylim=(0, 1.03), yticks=[0, 0.5, 1])
+        elif first := firsts.get(tested.name):
+            axes.sharey(first)
+        else:
+            firsts[tested.name] = axes
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.set_title(_caption(group, 120 // columns), loc="left", y=1)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="upper center", ncols=4)
@@ -111,7 +128,9 @@ def _curve(sample: Sample) -> Any:
     return np.array([(point.mean, point.low, point.high) for point in points], dtype=float).T
 
 
-def _early_against_late(groups: Sequence[Group], samples: Mapping[str, Sample]) -> Figure:
+def _early_against_late(
+    groups: Sequence[Group], samples: Mapping[str, Sample], scores: Mapping[str, str]
+) -> Figure:
     # A control that several groups share is drawn once, below the last of them.
     rows: dict[tuple[str, str], str] = {}
     served: dict[str, list[int]] = defaultdict(list)
@@ -123,16 +142,18 @@ def _early_against_late(groups: Sequence[Group], samples: Mapping[str, Sample]) 
                 served[arm.key].append(group.number)
                 rows[kind, arm.key] = _control_caption(kind, served[arm.key], len(groups))
     figure = _figure(0.34 * len(rows) + 1.3, left_in=2.6)
-    panels = figure.subplots(1, len(PLOTTED), gridspec_kw={"wspace": 0.2})
-    for axes, (score, title) in zip(panels, PLOTTED.items(), strict=True):
+    panels = figure.subplots(1, len(scores), gridspec_kw={"wspace": 0.2})
+    for axes, (score, title) in zip(panels, scores.items(), strict=True):
         for period, colour, shift in (("early", ORANGE, -0.18), ("late", BLUE, 0.18)):
             columns = [known(samples[key][f"{period}_{score}"]) for _, key in rows]
             _boxes(axes, columns, shift, colour, period)
         axes.set(ylim=(len(rows) - 0.4, -0.6), yticks=[])
         axes.set_title(title, y=1)
-        if score != "rally_length":
+        if score in SHARES:
             axes.set(xlim=(-0.04, 1.04), xticks=[0, 0.5, 1])
             axes.xaxis.set_major_formatter(PercentFormatter(1))
+        elif score != "rally_length":
+            axes.xaxis.set_major_locator(MaxNLocator(4))
         elif axes.get_xlim()[1] > 10:
             axes.set_xscale("symlog", linthresh=1)
             axes.set_xlim(left=0)

@@ -8,15 +8,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, StrictBool, field_validator
 
+from dishloop import plugins
 from dishloop._support import schema
 from dishloop._support.version import __version__
 from dishloop.config import MAX_SECONDS, Settings
 from dishloop.errors import DishloopError
 from dishloop.experiments.study import code
+from dishloop.session.metrics import RallyMetrics
+from dishloop.session.scores import NAME
+from dishloop.tasks.building import TASKS
 
 MAX_SESSIONS = 200_000
 MAX_GROUPS = 1000
@@ -25,6 +29,7 @@ BASELINES = ("random", "parked")
 
 Procedure = Literal["session", "trained", "yoked"]
 Cell = str | int | float
+Digest = Callable[[frozenset[str]], str]
 
 
 class Yoking(schema.SettingsGroup):
@@ -42,6 +47,10 @@ class StudyFile(schema.SettingsGroup):
     vary: dict[str, Any] = {}
     controls: StrictBool = True
     yoked: Yoking | None = None
+    score: str | None = Field(None, pattern=f"^{NAME.pattern}$")
+    """The score to test. By default the task's own choice, or else `hit_rate`."""
+    lower_is_better: StrictBool | None = None
+    """Whether that score falls as a culture learns."""
     hang_s: float = Field(60, ge=1, le=24 * 3600)
     """A session fails if its culture takes this long to start, or over one window."""
 
@@ -68,6 +77,17 @@ class StudyFile(schema.SettingsGroup):
         return {} if yoked is True else None if yoked is False else yoked
 
 
+class Tested(NamedTuple):
+    """The score that a study's claims are about."""
+
+    name: str = "hit_rate"
+    lower_is_better: bool = False
+
+    @property
+    def words(self) -> str:
+        return self.name.replace("_", " ")
+
+
 @dataclass(frozen=True)
 class Arm:
     """One thing to run on every seed. Arms with the same `key` give the same results."""
@@ -78,7 +98,8 @@ class Arm:
     procedure: Procedure = "session"
     test_seconds: float | None = None
     code: str = ""
-    """The digest of a plug-in's code."""
+    """The digest of its plug-ins' code."""
+    tested: Tested = Tested()  # noqa: RUF009
 
 
 @dataclass(frozen=True)
@@ -142,7 +163,9 @@ def plan(table: Mapping[str, Any]) -> Study:
         varied = {path: cells[path][place] for path, (place, _) in chosen.items()}
         settings = _lay_over(base, {path: value for path, (_, value) in chosen.items()})
         try:
-            arm = _arm(settings, digest)
+            arm = _arm(file, settings, digest)
+            # Some faults show only when a task is built.
+            Settings.parse(settings).make_task()
             phases = Settings.parse(settings).phases if "condition" in vary else []
             if phases and all(phase.condition for phase in phases):
                 raise DishloopError("vary.condition: it changes nothing, as each phase has its own")
@@ -179,9 +202,9 @@ def _by_path(section: str, table: Mapping[str, Any]) -> dict[str, Any]:
 def _lay_over(settings: dict[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
     """Set whole groups first, so that a setting inside one is never lost."""
     for path in sorted(values, key=lambda path: path.count(".")):
-        # Choosing a culture by name keeps the settings that are given for it elsewhere.
-        by_name = path == "culture" and isinstance(values[path], str)
-        settings = schema.override(settings, "culture.kind" if by_name else path, values[path])
+        # Choosing a culture or a task by name keeps the settings that are given for it elsewhere.
+        by_name = path in ("culture", "task") and isinstance(values[path], str)
+        settings = schema.override(settings, f"{path}.kind" if by_name else path, values[path])
     return settings
 
 
@@ -203,33 +226,42 @@ def _name(varied: Mapping[str, Cell]) -> str:
 
 
 def _arm(
+    file: StudyFile,
     settings: dict[str, Any],
-    digest: Callable[[str], str],
+    digest: Digest,
     procedure: Procedure = "session",
     test_seconds: float | None = None,
 ) -> Arm:
-    full = Settings.parse(settings | {"seed": 0})
+    with plugins.modules_used() as modules:
+        full = Settings.parse(settings | {"seed": 0})
     if full.on_device:
         raise DishloopError("culture: a study runs simulated cultures, not a device")
     if full.game == "remote":
-        raise DishloopError("game: a study plays the preset's Pong, not a remote game")
+        raise DishloopError("game: a study plays its task, not a remote game")
     if full.start_from:
         raise DishloopError("start_from: a study grows a fresh culture for each session")
     identity = [__version__, procedure, test_seconds, full.model_dump(mode="json")]
     key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]
-    plug_in = digest(full.culture["kind"])
-    return Arm(f"{key}-{plug_in}", settings, full.seconds, procedure, test_seconds, plug_in)
+    hashed, tested = digest(frozenset(modules)), _tested(file, TASKS.class_of(full.task))
+    return Arm(f"{key}-{hashed}", settings, full.seconds, procedure, test_seconds, hashed, tested)
 
 
-def _controls(
-    file: StudyFile, settings: dict[str, Any], digest: Callable[[str], str]
-) -> dict[str, Arm]:
+def _tested(file: StudyFile, task: Any) -> Tested:
+    usual = Tested(getattr(task, "score", "hit_rate"), getattr(task, "lower_is_better", False))
+    tested = usual if file.score in (None, usual.name) else Tested(file.score or "")
+    if tested.name in RallyMetrics.model_fields and tested.name != "hit_rate":
+        raise DishloopError(f"score: {tested.name} depends on a period's length, so test hit_rate")
+    lower = file.lower_is_better
+    return tested if lower is None else tested._replace(lower_is_better=lower)
+
+
+def _controls(file: StudyFile, settings: dict[str, Any], digest: Digest) -> dict[str, Arm]:
     # Without what only describes a session, groups with one protocol share their controls.
     protocol = {key: value for key, value in settings.items() if key not in ("label", "notes")}
     controls: dict[str, Arm] = {}
     if file.controls:
-        controls |= {kind: _arm(protocol | {"culture": kind}, digest) for kind in BASELINES}
+        controls |= {kind: _arm(file, protocol | {"culture": kind}, digest) for kind in BASELINES}
     if file.yoked:
-        controls["trained"] = _arm(protocol, digest, "trained", file.yoked.test_seconds)
-        controls["yoked"] = _arm(protocol, digest, "yoked", file.yoked.test_seconds)
+        controls["trained"] = _arm(file, protocol, digest, "trained", file.yoked.test_seconds)
+        controls["yoked"] = _arm(file, protocol, digest, "yoked", file.yoked.test_seconds)
     return controls

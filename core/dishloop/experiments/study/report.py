@@ -10,7 +10,7 @@ from dishloop._support.version import __version__
 from dishloop.experiments.study import figures
 from dishloop.experiments.study.claims import Findings
 from dishloop.experiments.study.plan import Study
-from dishloop.experiments.study.samples import PLOTTED, Sample
+from dishloop.experiments.study.samples import Sample, plotted
 from dishloop.experiments.study.statistics import MAX_NEEDED, estimate
 
 MAX_PLOTTED = 24
@@ -32,7 +32,9 @@ def render(
         lstrip_blocks=True,
     )
     pages.filters |= {"number": _number, "estimate": estimate}
-    drawn = figures.draw(study.groups[:MAX_PLOTTED], samples)
+    tested = list(dict.fromkeys(group.arm.tested for group in study.groups))
+    scores = plotted(tested, samples.values())
+    drawn = figures.draw(study.groups[:MAX_PLOTTED], samples, scores)
     file = {name: value for name, value in study.file if name != "seeds"}
     return pages.get_template("report.html.jinja").render(
         title=title,
@@ -41,7 +43,9 @@ def render(
         findings=findings,
         failures=failures,
         figures={name: base64.b64encode(svg).decode() for name, svg in drawn.items()},
-        scores=PLOTTED,
+        scores=scores,
+        tested=" or ".join(each.words for each in tested),
+        falling=[each.words for each in tested if each.lower_is_better],
         file=json.dumps(file, indent=2, ensure_ascii=False, default=dict),
         version=__version__,
         max_plotted=MAX_PLOTTED,

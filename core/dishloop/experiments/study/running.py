@@ -73,8 +73,12 @@ def run_study(
                     done += len(outcomes)
                     progress(done, total)
 
-        tables.write_sessions(folder, planned, store)
-        samples = {arm.key: Sample(store.outcomes(arm), len(planned.seeds)) for arm in planned.arms}
+        samples = {
+            arm.key: Sample(store.outcomes(arm), len(planned.seeds), arm.tested)
+            for arm in planned.arms
+        }
+        scores = dict.fromkeys(name for sample in samples.values() for name in sample.scores)
+        tables.write_sessions(folder, planned, store, scores)
         findings = claims.Findings(planned, samples)
         failures = list(_failures(planned, store)) if store.count_finished() < total else []
         tables.write_findings(folder, findings)

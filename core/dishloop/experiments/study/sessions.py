@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from dishloop import plugins
 from dishloop._support.version import __version__
 from dishloop.config import Settings
 from dishloop.errors import DishloopError
@@ -17,21 +18,30 @@ from dishloop.experiments.study.watchdog import watched
 from dishloop.experiments.study.yoked import play_each, trained_loops, yoked_loops
 from dishloop.loop import Loop
 from dishloop.session.document import Document
-from dishloop.session.metrics import CURVE_BINS, Curve, Metrics, Scores
+from dishloop.session.metrics import CURVE_BINS, Metrics, RallyMetrics
+from dishloop.session.scores import mean
 
 CURVE_POINTS = 12
 METRICS = (
-    *(f"{period}_{score}" for period in Metrics.model_fields for score in Scores.model_fields),
+    *(
+        f"{period}_{score}"
+        for period in Metrics.model_fields
+        for score in RallyMetrics.model_fields
+    ),
     "hit_rate_gain",
 )
 
 
 class Outcome(Struct):
-    """A session's metrics and learning curve, or why it has none."""
+    """A session's metrics and learning curves, or why it has none.
+
+    `curve` is of the hit rate, and `score_curves` are of the task's own scores.
+    """
 
     metrics: dict[str, int | float | None] = {}
     curve: list[float | None] = []
     error: str | None = None
+    score_curves: dict[str, list[float | None]] = {}
 
 
 class Batch(NamedTuple):
@@ -55,15 +65,18 @@ def _run_watched(arm: Arm, seed: int, hang_s: float) -> Outcome:
     outcome = watched(
         lambda: run_session(arm, seed, loops), lambda: [loop.dish.window for loop in loops], hang_s
     )
-    return outcome or Outcome(error=f"its culture hung: no window was done in hang_s, {hang_s:g} s")
+    return outcome or Outcome(
+        error=f"its culture or task hung: no window was done in hang_s, {hang_s:g} s"
+    )
 
 
 def run_session(arm: Arm, seed: int, loops: list[Loop] | None = None) -> Outcome:
     """Its loops are put in `loops`, where another thread can see how far they have got."""
     loops = [] if loops is None else loops
     try:
-        settings = Settings.parse(arm.settings | {"seed": seed})
-        if _loaded_code(settings.culture["kind"]) != arm.code:
+        with plugins.modules_used() as modules:
+            settings = Settings.parse(arm.settings | {"seed": seed})
+        if _loaded_code(frozenset(modules)) != arm.code:
             raise DishloopError(
                 "its worker runs other code for the plug-in than the study began with: give every "
                 "worker the same, and start them again"
@@ -91,26 +104,35 @@ def summarise(document: Document) -> Outcome:
     metrics = {
         f"{period}_{score}": value for period, scores in document.metrics for score, value in scores
     }
-    metrics["hit_rate_gain"] = hit_rate_gain(document.curve)
-    return Outcome(metrics, hit_rates(document.curve, CURVE_POINTS))
+    hits, misses = document.curve.hits, document.curve.misses
+    events = [sum(pair) for pair in zip(hits, misses, strict=True)]
+    metrics["hit_rate_gain"], curves = gain(hits, events), {}
+    for name, score in document.scores.items():
+        values = (score.all, score.early, score.late, gain(score.sums, score.counts))
+        metrics |= zip(columns_of(name), values, strict=True)
+        curves[name] = means(score.sums, score.counts, CURVE_POINTS)
+    return Outcome(metrics, means(hits, events, CURVE_POINTS), score_curves=curves)
 
 
-def hit_rates(curve: Curve, parts: int) -> list[float | None]:
-    """Return the hit rate in each of some equal parts of a session."""
+def columns_of(score: str) -> tuple[str, ...]:
+    """Name the metrics that one of a task's own scores gives."""
+    return f"all_{score}", f"early_{score}", f"late_{score}", f"{score}_gain"
+
+
+def means(sums: Sequence[float], counts: Sequence[int], parts: int) -> list[float | None]:
+    """Return a score's mean in each of some equal parts of a session."""
     width = CURVE_BINS // parts
-    counts = (
-        (sum(curve.hits[start : start + width]), sum(curve.misses[start : start + width]))
-        for start in range(0, CURVE_BINS, width)
-    )
-    return [hits / (hits + misses) if hits + misses else None for hits, misses in counts]
+    return [
+        mean(sums[at : at + width], counts[at : at + width]) for at in range(0, CURVE_BINS, width)
+    ]
 
 
-def hit_rate_gain(curve: Curve) -> float | None:
-    """Return the mean hit rate of the three late quarters, less that of the early one.
+def gain(sums: Sequence[float], counts: Sequence[int]) -> float | None:
+    """Return the mean of a score's three late quarters, less its early one.
 
     A miss costs more time than a hit, which biases a hit rate, the more so the shorter its period.
     Quarters share that bias, where the whole late period would not.
     """
-    early, *quarters = hit_rates(curve, 4)
-    late = [rate for rate in quarters if rate is not None]
+    early, *quarters = means(sums, counts, 4)
+    late = [value for value in quarters if value is not None]
     return statistics.fmean(late) - early if late and early is not None else None

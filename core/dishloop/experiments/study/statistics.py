@@ -14,7 +14,7 @@ ALPHA = 0.05
 POWER = 0.8
 MIN_SESSIONS = 3
 MAX_NEEDED = 100_000
-# Hit rates that differ by less than this differ only by rounding.
+# Scores that differ by less than this differ only by rounding.
 ROUNDING = 1e-9
 
 

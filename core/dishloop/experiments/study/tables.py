@@ -8,21 +8,22 @@ from pathlib import Path
 from dishloop._support.spreadsheet import safe_cell
 from dishloop.experiments.study.claims import Findings
 from dishloop.experiments.study.plan import Arm, Group, Study
-from dishloop.experiments.study.sessions import METRICS
+from dishloop.experiments.study.sessions import METRICS, columns_of
 from dishloop.experiments.study.store import OutcomeStore, replacing
 
 Row = Sequence[object]
 
 
-def write_sessions(folder: Path, study: Study, store: OutcomeStore) -> None:
+def write_sessions(folder: Path, study: Study, store: OutcomeStore, scores: Iterable[str]) -> None:
     """Write a row for each session that the file asks for, and the controls' rows apart."""
+    columns = [*METRICS, *(column for score in scores for column in columns_of(score))]
 
     def rows(group: Group, arm: Arm, *control: str) -> Iterator[Row]:
         for seed, outcome in store.outcomes(arm):
-            metrics = map(outcome.metrics.get, METRICS)
+            metrics = map(outcome.metrics.get, columns)
             yield [*control, seed, *_describe(group).values(), *metrics, outcome.error]
 
-    header = ["seed", *_describe(study.groups[0]), *METRICS, "error"]
+    header = ["seed", *_describe(study.groups[0]), *columns, "error"]
     sessions = (row for group in study.groups for row in rows(group, group.arm))
     _write(folder / "sessions.csv", header, sessions)
     controls = (

@@ -1,6 +1,6 @@
 """The yoked control: the same pulses, without the loop that made them.
 
-`run_trained` and `run_yoked` end in the same closed-loop test, with the same serves. So a
+`run_trained` and `run_yoked` end in the same closed-loop test, with the same seed. So a
 difference between them comes from having been in control, and not from the stimulation itself.
 """
 
@@ -13,7 +13,6 @@ from dishloop.config import Settings
 from dishloop.loop import Loop, make_culture
 from dishloop.messages import Pulses, Spikes
 from dishloop.session.document import Document
-from dishloop.worlds.pong import make_pong
 
 
 def run_trained(
@@ -53,9 +52,9 @@ def yoked_loops(settings: Settings | Mapping[str, Any], test_seconds: float | No
 
 
 def play_each(loops: list[Loop]) -> Document:
-    """Play Pong in each loop in turn, and describe the last."""
+    """Play the task in each loop in turn, and describe the last."""
     for loop in loops:
-        loop.play(make_pong(loop.settings))
+        loop.play(loop.settings.make_task())
     return loops[-1].document()
 
 
@@ -70,7 +69,7 @@ def _stages(
         "seed": test_seed,
         "seconds": seconds,
         "clock": "lockstep",
-        "condition": training.schedule().last_condition,
+        "condition": training.schedule().spans[-1].condition,
         "phases": [phase.model_dump() | {"seconds": seconds} for phase in training.phases[-1:]],
     }
     return training, training.model_copy(update={"seed": follower_seed}), Settings.parse(test)

@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import msgspec
@@ -26,6 +27,16 @@ def _template() -> jinja2.Template:
     ).get_template("page.html")
 
 
+def _changes(phase: dict[str, Any]) -> str:
+    """List the settings that a phase changes."""
+    return ", ".join(
+        f"{group}.{key} = {msgspec.json.encode(value).decode()}"
+        for group, changed in phase.items()
+        if isinstance(changed, dict)
+        for key, value in changed.items()
+    )
+
+
 def render_report(recording_path: Path | str, progress: Progress = None) -> str:
     """Return the page for a recording, as far as it has got."""
     with Reader(recording_path) as recording:
@@ -39,6 +50,7 @@ def render_report(recording_path: Path | str, progress: Progress = None) -> str:
             name: msgspec.json.encode(value).decode() for name, value in document.settings.items()
         },
         summary=summary,
+        changes=[_changes(document.settings["phases"][span["phase"]]) for span in document.spans],
         gaps=document.timing.gaps[:MAX_GAPS],
         charts=charts,
         provenance=provenance,

@@ -11,6 +11,7 @@ import numpy as np
 from dishloop.recording import tables
 from dishloop.recording.report.summary import LONGEST_RALLY, Summary
 from dishloop.recording.tables import Table
+from dishloop.session.scores import Score
 
 WIDTH = 840
 SHADES = 6
@@ -71,9 +72,10 @@ class Chart:
         parts = (f"M{x:g} {y - size / 2:.1f}v{size:g}" for x, y in points)
         self._add(f"{'stroke' if size else 'dot'} {style}", parts)
 
-    def curve(self, style: str, ys: Table, joined: bool = True) -> None:
-        """Plot a value for each equal slice of the x axis, leaving out each NaN."""
-        xs = self.x.high * (np.arange(len(ys)) + 0.5) / len(ys)
+    def curve(self, style: str, ys: Table, joined: bool = True, xs: Table | None = None) -> None:
+        """Plot values, by default one for each equal slice of the x axis. NaNs are left out."""
+        if xs is None:
+            xs = self.x.high * (np.arange(len(ys)) + 0.5) / len(ys)
         if joined:
             points = [self._at(x, y) for x, y in zip(xs, ys, strict=True) if not math.isnan(y)]
             parts = (f"{'L' if n else 'M'}{x:g} {y:g}" for n, (x, y) in enumerate(points))
@@ -131,6 +133,18 @@ def learning(summary: Summary) -> Chart:
     chart = Chart(_time(summary), Axis("Hit rate", -0.04, 1.04), height=200)
     balls = summary.hits + summary.misses
     chart.curve("hit", summary.hits / np.where(balls, balls, np.nan))
+    return chart
+
+
+def score(summary: Summary, name: str, found: Score, bin_s: float) -> Chart:
+    """The mean of a task's own score, in each slice of the session."""
+    means = np.array(found.sums) / np.where(found.counts, found.counts, np.nan)
+    low, high = min(np.nanmin(means), 0), max(np.nanmax(means), 0)
+    margin = 0.05 * (high - low or 1)
+    axis = Axis(name.replace("_", " ").capitalize(), low - margin, high + margin)
+    chart = Chart(_time(summary), axis, height=200)
+    times_s = np.minimum((np.arange(len(means)) + 0.5) * bin_s, summary.seconds)
+    chart.curve("hit", means, xs=times_s)
     return chart
 
 

@@ -1,0 +1,115 @@
+"""Finding a task by name, and building it to follow a session's phases."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from dishloop.errors import DishloopError, Refusal
+from dishloop.mea.layout import Layout
+from dishloop.messages import Recording, Stimulate
+from dishloop.plugins import Catalogue, is_built_in, parse_settings
+from dishloop.session.phases import Schedule
+from dishloop.tasks.base import Needs, Task
+from dishloop.tasks.checking import as_sent
+
+TASKS = Catalogue(
+    "task",
+    {
+        "pong": "dishloop.tasks.pong:PongTask",
+        "cartpole": "dishloop.tasks.cartpole:CartPole",
+        "gym": "dishloop.tasks.gym:GymTask",
+        "respond": "dishloop.tasks.respond:Respond",
+        "sweep": "dishloop.tasks.sweep:Sweep",
+    },
+)
+
+
+def settings_for(task: Any, given: Mapping[str, Any], session: Mapping[str, Any]) -> Any:
+    """Return what a task's class is called with. Pong also takes some of the `session`'s keys."""
+    own = parse_settings(task, given)
+    return task.add_session_keys(own, session) if hasattr(task, "add_session_keys") else own
+
+
+def needs_of(task: Any, settings: Any) -> Needs:
+    needs = task.needs(settings) if hasattr(task, "needs") else Needs()
+    if not isinstance(needs, Needs):
+        raise DishloopError(f"task: `needs` must return Needs, not {type(needs).__name__}")
+    return needs
+
+
+def build(
+    task: Any,
+    settings_in: Callable[[int], Any],
+    schedule: Schedule,
+    layout: Layout,
+    rng: np.random.Generator,
+) -> Task:
+    """Build a task from its class. `settings_in` gives its settings in a phase, by its number."""
+
+    def start(settings: Any) -> Task:
+        made: Task = task(settings, layout, rng)
+        return made if is_built_in(made) else _Checked(made)
+
+    phased = _Phased(start, settings_in, schedule, layout)
+    return phased if len(schedule.spans) > 1 else phased.task
+
+
+class _Checked:
+    """Takes a plug-in's messages as a link would, so that it plays the same game everywhere."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.observe = task, task.observe
+
+    def stimulate(self, window: int) -> Stimulate:
+        if not isinstance(message := self.task.stimulate(window), Stimulate):
+            kind = type(message).__name__
+            raise DishloopError(f"the task's `stimulate` must return Stimulate, not {kind}")
+        try:
+            return as_sent(message)
+        except Refusal as refusal:
+            raise DishloopError(f"the task's message in window {window}: {refusal}") from None
+
+
+class _Phased:
+    """Keeps the layout up with the phases, and restarts the task in one that changes it."""
+
+    def __init__(
+        self,
+        start: Callable[[Any], Task],
+        settings_in: Callable[[int], Any],
+        schedule: Schedule,
+        layout: Layout,
+    ) -> None:
+        self._start, self._schedule, self._layout = start, schedule, layout
+        # All are read now, so that no window waits for that.
+        self._settings = {span.phase: settings_in(span.phase) for span in schedule.spans}
+        self._held = False
+        self._follow()
+        self.task = start(self._settings[schedule.span.phase])
+
+    def _follow(self) -> bool:
+        """Return whether the motor regions have changed places, and the task cannot know."""
+        layout, span = self._layout, self._schedule.span
+        layout.condition = span.condition
+        if swaps := span.swap_motor != layout.swapped:
+            layout.swap_motor()
+        return swaps and not layout.has_decoder
+
+    def stimulate(self, window: int) -> Stimulate:
+        schedule = self._schedule
+        if window < schedule.next_change:
+            return self.task.stimulate(window)
+        before = self._settings[schedule.span.phase]
+        schedule.enter(window)
+        settings = self._settings[schedule.span.phase]
+        if self._follow() or settings != before:
+            self.task = self._start(settings)
+        message = self.task.stimulate(window)
+        # A task that has just started has not heard of a hold.
+        return replace(message, event=None) if self._held else message
+
+    def observe(self, recording: Recording) -> None:
+        self._held = recording.hold
+        self.task.observe(recording)

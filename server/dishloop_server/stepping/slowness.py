@@ -1,0 +1,27 @@
+"""Telling when a culture or a task is too slow to run on the event loop that sessions share."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+A = TypeVar("A")
+R = TypeVar("R")
+
+# What keeps taking longer than its fair step moves to a thread, until it speeds up.
+FAIR_STEP_S = 0.001
+PATIENCE_S = 0.05
+
+
+class Slowness:
+    def __init__(self, now: Callable[[], float], known_quick: bool) -> None:
+        """Other people's code has to show that it is quick before it may run on the event loop."""
+        self._now = now
+        self._overrun_s = 0.0 if known_quick else 2 * PATIENCE_S
+        self.needs_thread = not known_quick
+
+    def timed(self, work: Callable[[A], R], argument: A) -> R:
+        start = self._now()
+        result = work(argument)
+        overrun_s = self._overrun_s + self._now() - start - FAIR_STEP_S
+        self._overrun_s = min(overrun_s, 2 * PATIENCE_S) if overrun_s > 0 else 0.0
+        self.needs_thread = overrun_s >= PATIENCE_S
+        return result
