@@ -36,6 +36,7 @@ class Dish:
         self.scoreboard = Scoreboard(self.total_windows, settings.window_ms)
         self._summaries = ScoreSummaries(self.total_windows)
         self._scores: Sequence[Scores] = ()
+        self._scored_in = -1
         self.events: Sequence[Event] = ()
         """The hits and misses that have come in the window under way."""
         self.stale_pulses = self.replaced_pulses = 0
@@ -59,25 +60,16 @@ class Dish:
         Raises `Refusal`, and then has changed nothing. A `stale` message sends nothing, but its
         event counts, and `give_feedback` has what that brings.
         """
-        pulses, event, feedback = message.pulses, message.event, self._feedback
-        if event:
-            feedback.check_event(message.window)
-        if message.scores:
-            self._summaries.check(message.scores)
+        pulses, feedback = message.pulses, self._feedback
+        if has_outcome := message.event or message.scores:
+            self._check_outcome(message)
         if pulses.channel or pulses.at_ms or pulses.amplitude:
             check_columns("pulses", pulses, self._channels, self._window_ms)
             pulses = in_order(pulses, self._amplitude)
             self._asked.require(pulses, message.window * self._window_ms)
         self._scene = message.scene
-        if message.scores:
-            self._scores = (*self._scores, message.scores)
-            self._summaries.add(message.scores, self.window)
-        if event:
-            self.events = (*self.events, event)
-            self.scoreboard.add(event, self.window)
-            # A late event, sent before the game heard of a hold, counts but leaves the noise alone.
-            if self.window >= feedback.hold_until:
-                feedback.start(event, self._schedule.condition, self.window)
+        if has_outcome:
+            self._take_outcome(message)
         if not pulses.channel:
             due = self.window in feedback.pulses and not stale
             return self.give_feedback(now_ms) if due else NO_PULSES
@@ -88,6 +80,24 @@ class Dish:
             self.replaced_pulses += len(pulses.channel)
             return self.give_feedback(now_ms)
         return self._send(pulses, now_ms)
+
+    def _check_outcome(self, message: Stimulate) -> None:
+        if message.event:
+            self._feedback.check_event(message.window)
+        if message.scores:
+            self._summaries.check(message.scores)
+
+    def _take_outcome(self, message: Stimulate) -> None:
+        if scores := message.scores:
+            earlier = self._scores if self._scored_in == self.window else ()
+            self._scores, self._scored_in = (*earlier, scores), self.window
+            self._summaries.add(scores, self.window)
+        if event := message.event:
+            self.events = (*self.events, event)
+            self.scoreboard.add(event, self.window)
+            # A late event, sent before the game heard of a hold, counts but leaves the noise alone.
+            if self.window >= self._feedback.hold_until:
+                self._feedback.start(event, self._schedule.condition, self.window)
 
     def give_feedback(self, now_ms: float | None = None, stale: bool = False) -> Pulses:
         """Return this window's feedback, if not yet sent. In real time it waits for no game."""
@@ -120,8 +130,7 @@ class Dish:
             if self._schedule.condition == "rest":
                 feedback.mute()
         self._closed_events, self._closed_scene = self.events, self._scene
-        self._closed_scores = self._scores
-        self.events, self._scene, self._scores = (), None, ()
+        self.events, self._scene = (), None
         return Recording(window, spikes, delivered, kind, hold, lost)
 
     def frame(self, recording: Recording) -> Frame:
@@ -135,7 +144,7 @@ class Dish:
             recording.lost,
             self._closed_events,
             self._closed_scene,
-            scores=self._closed_scores,
+            scores=self._scores if self._scored_in == recording.window else (),
         )
 
     def document(

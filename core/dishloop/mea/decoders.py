@@ -31,12 +31,8 @@ class WinnerDecoder:
         self._wins = [tuple(int(n == winner) for n in range(regions)) for winner in range(regions)]
 
     def decide(self, counts: list[float]) -> Sequence[float]:
-        most, drives, region = 0.0, self._none, 0
-        for count in counts:
-            if count >= most:
-                most, drives = count, self._wins[region] if count > most else self._none
-            region += 1  # noqa: SIM113 (`enumerate` would double the time)
-        return drives
+        most = max(counts)
+        return self._wins[counts.index(most)] if most and counts.count(most) == 1 else self._none
 
 
 class SmoothedDecoder:

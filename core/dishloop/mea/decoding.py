@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import Field
 
 from dishloop._support.schema import SettingsGroup
-from dishloop.mea.decoders import DECODERS
+from dishloop.mea.decoders import DECODERS, WinnerDecoder
 from dishloop.messages import Recording
 
-# A region that has long been silent gets no more gain than this.
-MAX_GAIN = 1e9
+# A region that has long been silent keeps this share of the target rate, so its gain is finite.
+LEAST_MEAN = 1e-9
 
 
 class DecoderSettings(SettingsGroup):
@@ -50,13 +50,11 @@ class MotorDecoder:
         self._window_ms = window_ms
         self._blank_ms = settings.blank_ms
         self._blanked_until_ms = -math.inf
-        self._delayed: deque[Recording | None] = deque(
-            [None] * round(settings.delay_ms / window_ms)
-        )
+        self._delayed: deque[Any] = deque([None] * round(settings.delay_ms / window_ms))
         gain_times = window_ms / 1000 / settings.gain_time_s * settings.normalise
-        self._kept = max(math.exp(-gain_times), 1 / MAX_GAIN)
-        # A region's mean rate over the target is `_sums[region] * _decay`. One factor for all
-        # spares a window the work of updating regions that did not fire in it.
+        self._kept = max(math.exp(-gain_times), LEAST_MEAN)
+        # A region's mean rate, over the target, is `_sums[region] * _decay`. With one factor for
+        # all, a window costs nothing for a region that did not fire in it.
         self._sums, self._decay = [1.0] * len(motor), 1.0
         self._a_spike = (1 - self._kept) / (settings.target_rate_hz * window_ms / 1000)
         self._counts = [0.0] * len(motor)
@@ -64,66 +62,72 @@ class MotorDecoder:
 
     def use(self, decoder: Any) -> None:
         """Choose the decoder. The gains stay as they are."""
-        self._decide = DECODERS.build(decoder, len(self._sums)).decide
+        chosen = DECODERS.build(decoder, len(self._sums))
+        self._decide, self._is_winner = chosen.decide, type(chosen) is WinnerDecoder
 
     def count(self, recording: Recording) -> None:
-        """Add a window's spikes to the step under way, each scaled by its region's gain."""
+        """Add a window's spikes to the step under way."""
         if self._delayed:
             self._delayed.append(recording)
-            if (recording := self._delayed.popleft()) is None:  # type: ignore[assignment]
+            if not (recording := self._delayed.popleft()):
                 return
-        spikes, pulses_ms = recording.spikes, recording.delivered.at_ms
-        channels, sums, decay = spikes.channel, self._sums, self._decay
+        channels, pulses_ms = recording.spikes.channel, recording.delivered.at_ms
         if pulses_ms or self._blanked_until_ms >= 0.0:
-            channels = self._unblanked(channels, spikes.at_ms, pulses_ms)
-        if decay * self._kept < 1 / MAX_GAIN:
-            sums[:], decay = [max(each * decay, 1 / MAX_GAIN) for each in sums], 1.0
-        self._decay = decay * self._kept
+            channels = self._unblanked(channels, recording.spikes.at_ms, pulses_ms)
         if channels:
-            regions, counts, before = self._region, self._counts, sums[:]
-            a_spike = self._a_spike / self._decay
+            regions, counts = self._region, self._counts
             for channel in channels:
                 if channel in regions:
-                    region = regions[channel]
-                    counts[region] += 1.0 / (before[region] * decay)
-                    sums[region] += a_spike
+                    counts[regions[channel]] += 1.0
+        self._decay *= self._kept
+        if self._decay < LEAST_MEAN:
+            self._rescale()
+
+    def _rescale(self) -> None:
+        self._sums = [max(each * self._decay, LEAST_MEAN) for each in self._sums]
+        self._decay = 1.0
 
     def read(self) -> Sequence[float]:
         """End the step, and return each region's drive, from 0 to 1."""
-        counts, self._counts = self._counts, [0.0] * len(self._sums)
-        drives: Sequence[float] = self._decide(counts)
+        drives: Sequence[float] = self._decide(self.take_counts())
         return drives[::-1] if self.swapped else drives
 
-    def discard(self) -> None:
-        """Begin the step afresh, as after a pause."""
-        self._counts = [0.0] * len(self._sums)
+    def take_counts(self) -> list[float]:
+        """End the step, and return each region's spikes times its gain, in the array's order."""
+        counts, sums, decay = self._counts, self._sums, self._decay
+        self._counts = [0.0] * len(counts)
+        for region, count in enumerate(counts):
+            counts[region] = count / (sums[region] * decay)
+            sums[region] += count * self._a_spike / decay
+        return counts
 
     def decode(self, recording: Recording) -> float:
         """Read one window of two regions, as a move from −1 for `motor[0]` to +1 for `motor[1]`."""
         self.count(recording)
-        lower, higher = self.read()
-        return higher - lower
+        lower, higher = counts = self._counts
+        if (lower and higher) or not self._is_winner:
+            lower, higher = self.read()
+            return higher - lower
+        if not (lower or higher):
+            return 0.0
+        # As in most windows: a region that fires alone wins, whatever its gain.
+        region = 1 if higher else 0
+        self._sums[region] += counts[region] * self._a_spike / self._decay
+        counts[region] = 0.0
+        return -1.0 if region == self.swapped else 1.0
 
     def _unblanked(
         self, channels: Sequence[int], spikes_ms: Sequence[float], pulses_ms: Sequence[float]
     ) -> Sequence[int]:
         blank_ms, until_ms = self._blank_ms, self._blanked_until_ms
-        if not blank_ms:
+        ordered_ms = sorted(pulses_ms) if len(pulses_ms) > 1 else pulses_ms
+        last_until_ms = ordered_ms[-1] + blank_ms if ordered_ms else until_ms
+        self._blanked_until_ms = last_until_ms - self._window_ms
+        if not (channels and blank_ms):
             return channels
-        if len(pulses_ms) == 1 and until_ms < 0:
-            # The usual case, which needs no search.
-            start_ms, end_ms = pulses_ms[0], pulses_ms[0] + blank_ms
-            self._blanked_until_ms = end_ms - self._window_ms
-            return [
-                channels[i] for i, at_ms in enumerate(spikes_ms) if not start_ms <= at_ms <= end_ms
-            ]
-        ordered_ms = sorted(pulses_ms)
         kept = []
-        for channel, at_ms in zip(channels, spikes_ms, strict=True):
+        for place, at_ms in enumerate(spikes_ms):
             before = bisect_right(ordered_ms, at_ms)
             if at_ms > (ordered_ms[before - 1] + blank_ms if before else until_ms):
-                kept.append(channel)
-        if ordered_ms:
-            until_ms = ordered_ms[-1] + blank_ms
-        self._blanked_until_ms = until_ms - self._window_ms
+                kept.append(channels[place])
         return kept

@@ -105,7 +105,7 @@ class Episodes(ABC):
 
     def _show(self, values: Sequence[float]) -> Pulses:
         if not self._shown:
-            self._decoder.discard()
+            self._decoder.take_counts()  # Spikes from a pause count toward the gains alone.
         self._shown += 1
         shown = NO_PULSES
         for code, value in zip(self._codes, values, strict=True):
