@@ -3,6 +3,7 @@
 import secrets
 import sys
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -172,7 +173,7 @@ class Settings(PongKeys):
     def make_task(self) -> Task:
         """Build the session's task. Every kind of session gets its task here."""
         self.check_task()
-        layout = Layout(self.array, self.window_ms, self.code.amplitude, self.decoder)
+        layout = partial(Layout, self.array, self.window_ms, self.code.amplitude, self.decoder)
         task = TASKS.class_of(self.task)
         return build(task, self._task_settings_in, self.schedule(), layout, self.rng("game"))
 
@@ -181,6 +182,8 @@ class Settings(PongKeys):
         session = merge(self.model_dump(include={*changes, "task"}), changes)
         if session["task"]["kind"] != self.task["kind"]:
             raise DishloopError("task.kind: a session has one task")
+        for key in changes.keys() - {"task"} if self.task["kind"] != "pong" else ():
+            raise DishloopError(f"{key}: {self.task['kind']} has no such setting outside `task`")
         if "amplitude" in changes.get("code", {}):
             raise DishloopError("code.amplitude: it is the same for the whole session")
         return _task_settings(dict(self) | session)[1]

@@ -215,8 +215,8 @@ def test_in_lockstep_a_window_that_comes_again_is_not_lived_twice():
     ("declared", "settings", "cause"),
     [
         ({}, {"clock": "lockstep"}, "lockstep"),
-        ({"unit": "uA", "max_amplitude": 3}, {}, "stimulates in uA"),
-        ({"channels": 60}, {}, "60 channels"),
+        ({"unit": "uA", "max_amplitude": 3}, {}, "the device's is uA"),
+        ({"channels": 60}, {}, "the device's is 60"),
         ({"phase_step_us": 30}, {}, "steps of 30"),
     ],
 )

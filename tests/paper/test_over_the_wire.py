@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import dishloop
-from dishloop_clients import pong
+from dishloop_clients import remote_task
 from tests.paper.test_ring import TARGETS
 
 
 def play_remotely(server, settings):
     session = server.client.start(settings | {"game": "remote", "clock": "lockstep"})
-    return pong.play(server.client.session_url(session.id))
+    return remote_task.play(server.client.session_url(session.id))
 
 
 def last_quarter(document):

@@ -52,7 +52,7 @@ def test_a_pause_is_not_shown_as_a_slow_window(tmp_path):
 @pytest.mark.parametrize("windows", [0, 1, 50])
 def test_a_session_in_which_nothing_happened_has_a_page(tmp_path, windows):
     html = render_report(record(tmp_path / "a", map(frame, range(windows))))
-    assert "No ball reached" in html
+    assert "no hit or miss" in html
     assert not re.search(r"\b(nan|inf|None)\b", html)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import dishloop
 from dishloop.recording import SUFFIX, open_recording
-from dishloop_clients import pong
+from dishloop_clients import remote_task
 from tests.server.peers import link, session
 from tests.serving import eventually
 
@@ -28,7 +28,7 @@ def test_one_seed_gives_one_session_in_process_hosted_and_remote(server, setting
     hosted = server.wait_for(server.client.start(settings).id, "finished")
     paced = server.client.start(settings | {"clock": "realtime", "speed": 200})
     paced = server.wait_for(paced.id, "finished")
-    remote = pong.play(
+    remote = remote_task.play(
         server.client.session_url(server.client.start(settings | {"game": "remote"}).id)
     )
 

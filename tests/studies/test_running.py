@@ -152,7 +152,7 @@ def test_a_session_that_hangs_fails_alone(tmp_path, gil):
         assert bench.run("--workers", "1").returncode == 1
     errors = [row["error"] for row in read_rows(tmp_path / "out" / "sessions.csv")]
     assert [seed for seed, error in enumerate(errors) if error] == [1, 2, *gil]
-    assert errors[1] == errors[2] == "its culture hung: no window was done in hang_s, 2 s"
+    assert errors[1] == errors[2] == "its culture or task hung: no window was done in hang_s, 2 s"
 
 
 def test_rows_of_a_plug_in_that_has_been_edited_are_never_reused(tmp_path):

@@ -109,12 +109,12 @@ class MotorDecoder:
             lower, higher = self.read()
             return higher - lower
         if not (lower or higher):
-            return 0.0
+            return 0
         # As in most windows: a region that fires alone wins, whatever its gain.
         region = 1 if higher else 0
         self._sums[region] += counts[region] * self._a_spike / self._decay
         counts[region] = 0.0
-        return -1.0 if region == self.swapped else 1.0
+        return -1 if region == self.swapped else 1
 
     def _unblanked(
         self, channels: Sequence[int], spikes_ms: Sequence[float], pulses_ms: Sequence[float]

@@ -1,6 +1,7 @@
 """Finding a task by name, and building it to follow a session's phases."""
 
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -43,16 +44,24 @@ def build(
     task: Any,
     settings_in: Callable[[int], Any],
     schedule: Schedule,
-    layout: Layout,
+    new_layout: Callable[[], Layout],
     rng: np.random.Generator,
 ) -> Task:
     """Build a task from its class. `settings_in` gives its settings in a phase, by its number."""
+    layout, by_phase = (
+        new_layout(),
+        {span.phase: settings_in(span.phase) for span in schedule.spans},
+    )
+    for earlier, later in pairwise(by_phase.values()):
+        if later != earlier:
+            # What its constructor refuses must not show only once tissue has been stimulated.
+            task(later, new_layout(), np.random.default_rng(0))
 
     def start(settings: Any) -> Task:
         made: Task = task(settings, layout, rng)
         return made if is_built_in(made) else _Checked(made)
 
-    phased = _Phased(start, settings_in, schedule, layout)
+    phased = _Phased(start, by_phase, schedule, layout)
     return phased if len(schedule.spans) > 1 else phased.task
 
 
@@ -78,14 +87,12 @@ class _Phased:
     def __init__(
         self,
         start: Callable[[Any], Task],
-        settings_in: Callable[[int], Any],
+        by_phase: Mapping[int, Any],
         schedule: Schedule,
         layout: Layout,
     ) -> None:
         self._start, self._schedule, self._layout = start, schedule, layout
-        # All are read now, so that no window waits for that.
-        self._settings = {span.phase: settings_in(span.phase) for span in schedule.spans}
-        self._held = False
+        self._settings, self._held = by_phase, False
         self._follow()
         self.task = start(self._settings[schedule.span.phase])
 

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -96,7 +97,7 @@ class _Trial:
         """Hold the task's messages to the dish's rules, and answer them with made-up spikes."""
         rng = np.random.default_rng(0)
         array = _shuffled(self._array, rng) if shuffled else self._array
-        layout = Layout(array, WINDOW_MS, AMPLITUDE, DecoderSettings())
+        layout = partial(Layout, array, WINDOW_MS, AMPLITUDE, DecoderSettings())
         schedule = Schedule([Span(0, sys.maxsize, condition, False, 0)])
         task = build(self._class, lambda _: self._settings, schedule, layout, rng.spawn(1)[0])
         guard, scores = Guard(array, Limits(), Waveform()), ScoreSummaries(WINDOWS)

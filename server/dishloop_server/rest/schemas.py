@@ -42,10 +42,22 @@ def get_message_schemas() -> dict[str, Any]:
 
 
 @router.get("/options")
+def get_options(
+    preset: Preset = "dishbrain", rig: RigName = "generic", task: str | None = None
+) -> dict[str, Any]:
+    """Give the settings' JSON Schema and defaults, and each culture and task that are here.
+
+    The defaults are those of `task`, if it can run on them, and otherwise of the preset's.
+    """
+    return _options(preset, rig, task if task in TASKS.names() else None)
+
+
 @cache
-def get_options(preset: Preset = "dishbrain", rig: RigName = "generic") -> dict[str, Any]:
-    """Give the settings' JSON Schema and defaults, and each culture and task that are here."""
-    defaults = Settings.parse({"preset": preset, "rig": rig, "culture": "parked"})
+def _options(preset: Preset, rig: RigName, task: str | None) -> dict[str, Any]:
+    given = {"preset": preset, "rig": rig, "culture": "parked"}
+    defaults = Settings.parse(given)
+    with suppress(DishloopError):
+        defaults = Settings.parse(given | {"task": task}) if task else defaults
     return {
         "settings": Settings.model_json_schema(),
         "defaults": defaults.model_dump(mode="json", exclude={"seed", "culture"}),

@@ -167,7 +167,7 @@ def test_intentional_learns_through_the_driver_and_the_simulator_in_real_time(se
     ("settings", "cause"),
     [
         ({"rig": "cl1", "clock": "lockstep"}, "cannot run in lockstep"),
-        ({}, "stimulates in uA"),
+        ({}, "the device's is uA"),
         ({"rig": "cl1", "array": {"excluded": [], "sensory": [0, 4, 9]}}, "excludes"),
     ],
 )

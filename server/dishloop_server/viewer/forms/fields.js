@@ -2,15 +2,7 @@
 // and only the server judges a value, so its messages are the ones that the user reads.
 
 import { el, option } from "../lib/dom.js";
-import { capital } from "../lib/format.js";
-
-const UNITS = { _px_per_s: "px/s", _ms: "ms", _us: "µs", _um: "µm", _hz: "Hz", _px: "px", _s: "s" };
-
-function titleOf(key) {
-  const suffix = Object.keys(UNITS).find((unit) => key.endsWith(unit));
-  const words = capital(key.slice(0, key.length - (suffix?.length ?? 0)).replaceAll("_", " "));
-  return suffix ? `${words} (${UNITS[suffix]})` : words;
-}
+import { titleOf } from "../lib/format.js";
 
 /** Follow references, drop "or null", and pick the member of a union that `current` belongs to. */
 function resolve(schema, definitions, current) {
@@ -21,8 +13,9 @@ function resolve(schema, definitions, current) {
   return inner ? { ...resolve(inner, definitions, current), ...rest } : schema;
 }
 
-function parse(text, { type }, path) {
-  if (type === "string") return text;
+function parse(text, { type, anyOf }, path) {
+  const takesName = anyOf?.some((member) => member.type === "string");
+  if (type === "string" || (takesName && !/^\s*[{"]/.test(text))) return text;
   if (type === "number" || type === "integer") {
     // Anything else goes as typed: a 64-bit seed keeps its digits, and a slip gets its message.
     return Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER ? Number(text) : text.trim();

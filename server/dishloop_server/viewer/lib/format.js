@@ -12,6 +12,14 @@ export const count = (value) => value.toLocaleString("en");
 /** Write a tick or a setting with no trailing noise, such as 0.3 for 0.1 + 0.2. */
 export const plain = (value) => String(+value.toPrecision(6)).replace("-", "−");
 
+/** Write a number of any size in a few digits. */
+export function brief(value) {
+  if (!Number.isFinite(value)) return MISSING;
+  const size = Math.abs(value);
+  if (size >= 1e7) return value.toExponential(2).replace("-", "−");
+  return plain(size >= 100 ? Math.round(value) : +value.toPrecision(3));
+}
+
 /** Write seconds as m:ss, or as h:mm:ss. */
 export function clock(seconds) {
   const whole = Math.floor(seconds + 1e-6);
@@ -41,6 +49,12 @@ export function sourceOf({ source, device }) {
 export const cultureOf = ({ settings, source, device }) =>
   device ? `device, ${SOURCES[source]}` : settings.culture.kind;
 
+/** Name the task. A remote game plays what it likes, and Pong is only the default. */
+export function taskOf({ settings: { task = { kind: "pong" }, game } }) {
+  if (game === "remote" && task.kind === "pong") return "remote game";
+  return task.kind === "gym" ? `gym ${task.env}` : task.kind;
+}
+
 export const conditionsOf = (doc) => doc.conditions.join(" then ");
 
 export const stateOf = (doc) =>
@@ -50,5 +64,30 @@ export const nameOf = (doc) =>
   doc.settings.label.trim() || `${cultureOf(doc)} · ${conditionsOf(doc)}`;
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+const UNITS = {
+  _px_per_s: "px/s",
+  _deg_per_s: "°/s",
+  _deg: "°",
+  _ms: "ms",
+  _us: "µs",
+  _um: "µm",
+  _hz: "Hz",
+  _px: "px",
+  _s: "s",
+};
+
+/** Turn the key of a setting or a score into words, with its unit. */
+export function titleOf(key) {
+  const suffix = Object.keys(UNITS).find((unit) => key.endsWith(unit));
+  const words = capital(key.slice(0, key.length - (suffix?.length ?? 0)).replaceAll("_", " "));
+  return suffix ? `${words} (${UNITS[suffix]})` : words;
+}
+
+/** Give a group of a session's settings, as the phase that holds `window` changes it. */
+export function settingsAt({ spans, settings }, group, window) {
+  const span = spans.findLast(({ start }) => start <= window);
+  return { ...settings[group], ...settings.phases[span?.phase]?.[group] };
+}
 
 export const clamp = (value, low, high) => Math.min(high, Math.max(low, value));

@@ -4,12 +4,15 @@ import { api, hasEnded, pageUrl } from "../lib/api.js";
 import { button, el, rebuilder, setText, sleep } from "../lib/dom.js";
 import {
   conditionsOf,
+  brief,
   count,
   cultureOf,
   nameOf,
   percent,
   progressOf,
   stateOf,
+  taskOf,
+  titleOf,
 } from "../lib/format.js";
 import { action, command, paragraph } from "../lib/notice.js";
 import { erase, stop } from "../session/actions.js";
@@ -24,7 +27,9 @@ function sessionRow(first, onPick, refresh) {
   let doc = first;
   const pick = el("input", { type: "checkbox", onchange: () => onPick(doc.id, pick.checked) });
   const link = el("a", { href: pageUrl(doc.id) });
-  const [badge, time, rate] = [el("span.state"), el("td.number.optional"), el("td.number")];
+  const [badge, time] = [el("span.state"), el("td.number.optional")];
+  const [score, measure] = [el("span"), el("small")];
+  const rate = el("td.number", {}, score, measure);
   const end = action("", () => (hasEnded(doc) ? erase : stop)(doc, refresh), "quiet");
   const about = el("small");
   const started = WHEN.format(new Date(doc.created_at));
@@ -37,10 +42,12 @@ function sessionRow(first, onPick, refresh) {
       pick.ariaLabel = `Compare ${nameOf(doc)}`;
       setText(link, nameOf(doc));
       const unnamed = doc.settings.label ? [cultureOf(doc), conditionsOf(doc)] : [];
-      setText(about, [...unnamed, doc.settings.preset, started].join(" · "));
+      setText(about, [taskOf(doc), ...unnamed, doc.settings.preset, started].join(" · "));
       showState(badge, stateOf(doc));
       setText(time, progressOf(doc));
-      setText(rate, percent(doc.metrics.all.hit_rate));
+      const [own] = Object.entries(doc.scores);
+      setText(score, own ? brief(own[1].all) : percent(doc.metrics.all.hit_rate));
+      setText(measure, own ? titleOf(own[0]).toLowerCase() : "hit rate");
       setText(end, hasEnded(doc) ? "Erase" : "Stop");
     },
   };
@@ -61,7 +68,7 @@ export function sessionList() {
   let [rows, picked, offset, asked] = [new Map(), [], 0, 0];
   const [body, status, range] = [el("tbody"), el("div"), el("span")];
   const [showRows, showStatus] = [rebuilder(body), rebuilder(status)];
-  const heads = [["td", ""], ["th", "Session"], ["th", "State"], ["th.number.optional", "Time"], ["th.number", "Hit rate"], ["td", ""]]; // prettier-ignore
+  const heads = [["td", ""], ["th", "Session"], ["th", "State"], ["th.number.optional", "Time"], ["th.number", "Score"], ["td", ""]]; // prettier-ignore
   const head = el(
     "tr",
     {},

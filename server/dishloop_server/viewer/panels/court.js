@@ -1,8 +1,9 @@
 // Pong's court, continuous or grid. The paddle guards the left wall.
 
+import { settingsAt } from "../lib/format.js";
 import { Plot } from "../lib/plot.js";
 import { colour } from "../lib/theme.js";
-import { isPongScene } from "../session/session.js";
+import { isPongScene } from "../session/scenes.js";
 import { feedbackAt, feedbackLamps } from "./feedback.js";
 import { panel } from "./panel.js";
 
@@ -88,8 +89,7 @@ function drawHold(plot, box, kind, frozen) {
 
 export function courtPanel(session) {
   const { court, condition, phases, window_ms: windowMs } = session.settings;
-  const sizes = measure(court);
-  const trailWindows = sizes.grid ? 4 : TRAIL_MS / windowMs;
+  const trailWindows = court.kind === "grid" ? 4 : TRAIL_MS / windowMs;
   const plot = new Plot("The court, with the ball and the paddle");
   const lamps = feedbackLamps();
   const about = phases.length ? "What a hit and a miss bring changes by phase." : ABOUT[condition];
@@ -97,8 +97,9 @@ export function courtPanel(session) {
 
   function draw() {
     const { tape, head } = session;
-    element.hidden = !session.isPong;
+    element.hidden = session.drawing !== "court";
     if (element.hidden || !plot.begin()) return;
+    const sizes = measure(settingsAt(session.doc, "court", head));
     const box = drawWalls(plot, sizes);
     const feedback = feedbackAt(session);
     lamps.light(feedback);

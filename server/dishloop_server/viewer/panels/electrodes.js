@@ -11,8 +11,8 @@ const SHADES = 8;
 
 function rolesOf({ channels, sensory, motor, excluded }) {
   const roles = Array(channels).fill("other");
-  const named = { sensory, "motor 0": motor[0], "motor 1": motor[1], excluded };
-  for (const [role, members] of Object.entries(named)) {
+  const regions = motor.map((members, at) => [`motor ${at}`, members]);
+  for (const [role, members] of [["sensory", sensory], ...regions, ["excluded", excluded]]) {
     for (const channel of members) roles[channel] = role;
   }
   return roles;
@@ -32,7 +32,7 @@ function pitchOf(positions) {
 
 function trace(pen, role, [x, y], radius) {
   if (role.startsWith("motor")) {
-    const tip = role === "motor 0" ? -radius : radius;
+    const tip = Number(role.split(" ")[1]) % 2 ? radius : -radius;
     pen.moveTo(x, y + tip);
     pen.lineTo(x + radius * 1.1, y - tip * 0.85);
     pen.lineTo(x - radius * 1.1, y - tip * 0.85);
@@ -124,7 +124,11 @@ export function electrodesPanel(session) {
     const channel = places.findIndex(([x, y]) => Math.hypot(x - offsetX, y - offsetY) < radius + 2);
     canvas.title = channel < 0 ? "" : `Electrode ${channel}: ${roles[channel]}`;
   };
-  const tools = legend({ sensory: "sensory", up: "motor 0", down: "motor 1" });
+  const [up, down] = [0, 1].map((first) => {
+    const numbers = array.motor.map((_, at) => at).filter((at) => at % 2 === first);
+    return numbers.length && `motor ${numbers.slice(0, 3).join(", ")}${numbers[3] ? "…" : ""}`;
+  });
+  const tools = legend({ sensory: "sensory", ...(up && { up }), ...(down && { down }) });
   const about = `Amber: a pulse. Grey: spikes, up to ${FULL_RATE_HZ} Hz.`;
   const element = panel("electrodes", "Electrodes", { tools, about }, plot.element);
   return { element, draw, everyMs: 30 };

@@ -11,11 +11,18 @@ import { Strip } from "./strip.js";
 const SPANS = [HISTORY / 20, HISTORY / 4, HISTORY];
 const EVENT_LANE_PX = 16;
 const GAP_PX = 5;
+/** More motor regions than this share one lane. */
+const MOST_LANES = 6;
 
 /** Group the electrodes by role, and give each group its share of the height. */
 function lanesOf({ channels, sensory, stimulable, motor }) {
   const moving = new Set(motor.flat());
   const others = Array.from({ length: channels }, (_, at) => at).filter((at) => !moving.has(at));
+  const regions =
+    motor.length > MOST_LANES
+      ? [["motor", motor.flat()]]
+      : motor.map((members, at) => [`motor ${at}`, members]);
+  const share = regions.length > 2 ? 0.48 / regions.length : 0.18;
   return [
     {
       name: "pulses",
@@ -23,9 +30,8 @@ function lanesOf({ channels, sensory, stimulable, motor }) {
       share: 0.34,
       members: [...new Set([...sensory, ...stimulable])],
     },
-    { name: "motor 0", kind: "spikes", share: 0.18, members: motor[0] },
-    { name: "motor 1", kind: "spikes", share: 0.18, members: motor[1] },
-    { name: "other", kind: "spikes", share: 0.3, members: others },
+    ...regions.map(([name, members]) => ({ name, kind: "spikes", share, members })),
+    { name: "other", kind: "spikes", share: 0.66 - share * regions.length, members: others },
   ];
 }
 
@@ -96,7 +102,7 @@ export function rasterPanel(session) {
 
   const marks = legend({ pulse: "pulse", spike: "spike", hit: "hit", miss: "miss" });
   const about =
-    "One row an electrode. Pulses are all that the culture is told, and spikes in the two motor " +
+    "One row an electrode. Pulses are all that the culture is told, and spikes in the motor " +
     "regions are all that it can do. Unnamed grey marks windows that were lost or not streamed.";
   const tools = el("div.tools", {}, marks, spans);
   return { element: panel("raster", "Raster", { tools, about }, plot.element), draw };

@@ -42,3 +42,9 @@ export function referencesFor(court) {
     published("mouse cells", 0.77, 1.02, [2, 2]),
   ].filter(Boolean);
 }
+
+/** List those for a session. They hold only for Pong, on a court that no phase changes. */
+export function referencesOf({ drawing, settings }) {
+  const steady = drawing === "court" && !settings.phases.some((phase) => phase.court);
+  return steady ? referencesFor(settings.court) : [];
+}

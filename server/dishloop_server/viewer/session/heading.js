@@ -2,7 +2,7 @@
 
 import { api, hasEnded, pageUrl } from "../lib/api.js";
 import { el, option, rebuilder, setText } from "../lib/dom.js";
-import { conditionsOf, count, nameOf, plain, sourceOf, stateOf } from "../lib/format.js";
+import { conditionsOf, count, nameOf, plain, sourceOf, stateOf, taskOf } from "../lib/format.js";
 import { action, showFailure } from "../lib/notice.js";
 import { download, erase, relabel, runAgain, share, stop } from "./actions.js";
 import { compare } from "./compare.js";
@@ -17,6 +17,7 @@ export function showState(badge, state) {
 function facts(doc, seed) {
   const { id, settings } = doc;
   return {
+    task: taskOf(doc),
     culture: settings.culture.kind,
     source: sourceOf(doc),
     condition: conditionsOf(doc),

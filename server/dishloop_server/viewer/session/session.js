@@ -1,13 +1,8 @@
 import { hasEnded } from "../lib/api.js";
 import { Live } from "./live.js";
 import { Playback } from "./playback.js";
+import { drawingOf } from "./scenes.js";
 import { Tape } from "./tape.js";
-
-const isShare = (value) => typeof value === "number" && value >= 0 && value <= 1;
-
-/** Whether a scene is Pong's. Any other game may put what it likes in its scenes. */
-export const isPongScene = (scene) =>
-  scene?.ball?.length === 2 && [scene.ball[0], scene.ball[1], scene.paddle].every(isShare);
 
 /** All that the panels draw. Its `source` is the live link and, after the end, the recording. */
 export class Session {
@@ -26,7 +21,8 @@ export class Session {
   constructor(doc) {
     this.id = doc.id;
     this.doc = doc;
-    this.isPong = doc.settings.game === "hosted";
+    /** The panel that draws its scenes. */
+    this.drawing = drawingOf(doc.settings);
     this.source = hasEnded(doc) ? new Playback(this) : new Live(this);
   }
 
@@ -46,7 +42,7 @@ export class Session {
   add(frames) {
     this.tape.add(frames);
     const scene = frames.findLast((frame) => frame.scene)?.scene;
-    this.change(scene && { isPong: isPongScene(scene) });
+    this.change(scene && { drawing: drawingOf(this.settings, scene) });
   }
 
   /** Turn from the live link to the recording. */

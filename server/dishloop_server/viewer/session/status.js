@@ -12,7 +12,10 @@ function howToConnect({ id, settings, device }) {
   const url = sessionUrl(id);
   return [
     settings.game === "remote" &&
-      paragraph("Connect your game, or the reference Pong:", command(`dishloop play ${url}`)),
+      paragraph(
+        "Connect your game, or play the session's own task:",
+        command(`dishloop play ${url}`),
+      ),
     settings.culture.kind === "device" &&
       (device
         ? paragraph(`Only the session's own device can join it: ${device.name ?? "unnamed"}.`)

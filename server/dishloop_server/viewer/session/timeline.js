@@ -28,7 +28,9 @@ function playbackControls(session) {
       if (event.key !== " " && !(event.key in KEY_STEPS)) return;
       event.preventDefault();
       const step = KEY_STEPS[event.key] * (event.shiftKey ? PAGE_MS / settings.window_ms : 1);
-      both(() => (step ? playback.seek(Math.floor(playback.position + step)) : playback.toggle()))();
+      both(() =>
+        step ? playback.seek(Math.floor(playback.position + step)) : playback.toggle(),
+      )();
     },
   });
   const speed = el(
@@ -59,8 +61,13 @@ export function timelinePart(session) {
       controls ??= playbackControls(session);
       const { play, scrubber, speed } = controls;
       show("playback", () => [play, scrubber, time, speed]);
-      const [now, end] = [playback.position + 1, doc.windows].map((at) => clock(secondsOf(doc, at)));
-      setText(play, playback.playing ? "Pause" : playback.position < playback.last ? "Play" : "Replay");
+      const [now, end] = [playback.position + 1, doc.windows].map((at) =>
+        clock(secondsOf(doc, at)),
+      );
+      setText(
+        play,
+        playback.playing ? "Pause" : playback.position < playback.last ? "Play" : "Replay",
+      );
       const planned = doc.stopped_early ? ` of ${clock(secondsOf(doc, doc.total_windows))}` : "";
       setText(time, `${now} / ${end}${planned}`);
       if (Number(speed.value) !== playback.speed) speed.value = playback.speed;

@@ -7,6 +7,7 @@ import { mindPart } from "../mind/mind.js";
 import { courtPanel } from "../panels/court.js";
 import { curvePanel } from "../panels/curve.js";
 import { electrodesPanel } from "../panels/electrodes.js";
+import { polePanel } from "../panels/pole.js";
 import { rasterPanel } from "../panels/raster.js";
 import { scenePanel } from "../panels/scene.js";
 import { scoresPart } from "../panels/scores.js";
@@ -43,6 +44,7 @@ export function sessionView(session, control) {
   const panels = [
     scoresPart,
     courtPanel,
+    polePanel,
     scenePanel,
     electrodesPanel,
     curvePanel,
