@@ -14,6 +14,7 @@ from pathlib import Path
 import dishloop
 from benchmarks.timing import best_seconds, report
 
+EXAMPLE = Path(__file__).parents[1] / "examples" / "task_plugin" / "dishloop_reach.py"
 PEER_TICKS = (1000, 16_000)
 PEER_SOURCES = {"Firing": "cl-sdk with like traffic", "Idle": "cl-sdk idle"}
 SESSIONS = {
@@ -25,6 +26,19 @@ SESSIONS = {
     "`parked`": {"culture": "parked"},
     "`intentional`, 16 sensory electrodes": {"array": {"sensory_count": 16}},
     "`intentional`, 1,024 channels": {"rig": "maxone"},
+    "`intentional`, a curriculum": {
+        "phases": [{"seconds": 400, "court": {"paddle_px": size}} for size in (400, 300, 200)]
+    },
+    "`intentional`, a population code": {"task": {"code": "population"}},
+    "`cartpole`, `intentional`": {"task": "cartpole"},
+    "`organoid`, `intentional`": {"preset": "organoid"},
+    "`gym` CartPole-v1, `intentional`": {"task": "gym"},
+    "`respond`, `spontaneous`": {
+        "task": {"kind": "respond", "rest_s": 0},
+        "culture": "spontaneous",
+    },
+    "`sweep`, `spontaneous`": {"task": {"kind": "sweep", "repeats": 30}, "culture": "spontaneous"},
+    "the example plug-in, `intentional`": {"task": f"{EXAMPLE}:Reach"},
 }
 
 
@@ -51,7 +65,8 @@ def main() -> None:
     python = shutil.which(os.environ.get("DISHLOOP_CL_PYTHON", ".venv-cl1/bin/python"))
     peers = {name: peer_speed(python, source) for source, name in PEER_SOURCES.items() if python}
     for work, settings in SESSIONS.items():
-        speed = 1200 / best_seconds(partial(dishloop.run, settings | {"seed": 7}), repeats=2)
+        run = partial(dishloop.run, settings | {"seed": 7, "seconds": 1200})
+        speed = 1200 / best_seconds(run, repeats=2)
         report(
             f"20 minutes in process: {work}",
             f"{speed:,.0f} × real time",
