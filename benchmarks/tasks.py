@@ -41,7 +41,7 @@ def main() -> None:
     for rig in ("generic", "maxone"):
         env = CultureEnv({"rig": rig})
         ours_us = step_us(partial(play_env, env, np.eye(8, dtype=np.int8)[0]))
-        work = f"A 50 ms step of a culture as an environment, {env.observation_space.shape[0]} channels"
+        work = f"A 50 ms step of `CultureEnv`, {env.observation_space.shape[0]:,} channels"
         report(work, f"{ours_us:.0f} µs, {50_000 / ours_us:,.0f} × real time")
 
 

@@ -166,6 +166,11 @@ class Settings(PongKeys):
     def schedule(self) -> Schedule:
         return Schedule(spans(self._phasing(), sys.maxsize))
 
+    @property
+    def main_score(self) -> str | None:
+        """The score by which the task asks to be judged."""
+        return getattr(TASKS.class_of(self.task), "score", None)
+
     def needs(self) -> Needs:
         """Return what the task needs, before any phase changes it."""
         return needs_of(*_task_settings(dict(self)))

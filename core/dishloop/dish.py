@@ -34,7 +34,7 @@ class Dish:
         """The window under way, which is also how many are done."""
         self.total_windows = settings.total_windows
         self.scoreboard = Scoreboard(self.total_windows, settings.window_ms)
-        self._summaries = ScoreSummaries(self.total_windows)
+        self._summaries = ScoreSummaries(self.total_windows, settings.main_score)
         self._scores: Sequence[Scores] = ()
         self._scored_in = -1
         self.events: Sequence[Event] = ()

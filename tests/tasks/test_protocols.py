@@ -67,14 +67,16 @@ def test_the_code_is_enough_to_balance_the_pole(sign, shortest, longest):
     assert shortest <= document.scores["episode_length"].all <= longest
 
 
-def test_intentional_balances_for_longer_than_chance():
+@pytest.mark.parametrize(
+    ("seeds", "seconds", "times"),
+    [((100, 101), 600, 2), pytest.param(range(100, 132), 1200, 5, marks=pytest.mark.verify)],
+)
+def test_intentional_balances_for_longer_than_chance(seeds, seconds, times):
     def late(culture):
-        runs = (
-            dishloop.run({"task": "cartpole", "culture": culture, "seed": s}) for s in (5, 6, 7)
-        )
-        return fmean(run.scores["episode_length"].late for run in runs)
+        given = {"task": "cartpole", "culture": culture, "seconds": seconds}
+        return fmean(dishloop.run(given | {"seed": s}).scores["episode_length"].late for s in seeds)
 
-    assert late("intentional") > 2 * late("random")
+    assert late("intentional") > times * late("random")
 
 
 @pytest.mark.parametrize("degrees", [-15, 0, 4, 12])

@@ -36,7 +36,7 @@ def list_(
     limit: Annotated[int, Option(min=1, help="How many to show.")] = 100,
     as_json: options.AsJson = False,
 ) -> None:
-    """List sessions, newest first."""
+    """List sessions, newest first. The score is the task's own, or else the hit rate."""
     from dishloop.session import provenance
 
     sessions = list(islice(_connect(url).newest(), limit))
@@ -46,18 +46,18 @@ def list_(
         return console.print("No sessions yet. Start one with `dishloop sessions start`.")
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
     table.add_column("id", min_width=12)
-    for heading in ("state", "task", "culture", "condition", "done", "hit rate", "label"):
+    for heading in ("state", "culture", "condition", "done", "score", "label"):
         table.add_column(heading)
     for session in sessions:
-        settings = session.settings
+        settings, own = session.settings, next(iter(session.scores.values()), None)
+        culture = f"device ({session.source})" if session.device else settings["culture"]["kind"]
         table.add_row(
             session.id,
             "stopped early" if session.reason == "stopped" else session.state,
-            printable(provenance.task(session)),
-            f"device ({session.source})" if session.device else settings["culture"]["kind"],
+            printable(f"{culture} on {provenance.task(session)}"),
             " then ".join(session.conditions),
             f"{session.windows / session.total_windows:.0%}",
-            figure(session.metrics.all.hit_rate),
+            figure(own.all if own else session.metrics.all.hit_rate),
             printable(settings["label"]),
         )
     return console.print(table)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from dishloop._support.schema import SettingsGroup
+from dishloop.errors import DishloopError
 from dishloop.mea.safety import Train
 from dishloop.messages import NO_PULSES, Pulses
 from dishloop.plugins import Catalogue
@@ -55,7 +56,8 @@ class Code(ABC):
         self.settings, self.electrodes, self._window_ms = settings, electrodes, window_ms
         # Trains that began together would begin with a volley like a burst's.
         self._timers = [PulseTimer(window_ms, n / len(electrodes)) for n in range(len(electrodes))]
-        self._value, self._shares = math.nan, list[float]()
+        self._value = math.nan
+        self._shares: Sequence[float] = ()
 
     @abstractmethod
     def shares(self, value: float) -> Sequence[float]:
@@ -64,14 +66,19 @@ class Code(ABC):
     def encode(self, value: float, cycles: float) -> Pulses:
         """Return one window's pulses. `cycles` is the top rate times the window's length."""
         if value != self._value:
-            shares = self.shares(min(max(value, -1.0), 1.0))
-            self._value, self._shares = value, [min(max(share, 0.0), 1.0) for share in shares]
+            shares = self.shares(-1.0 if value < -1.0 else 1.0 if value > 1.0 else value)
+            if len(shares) != len(self._timers) or not 0 <= min(shares) <= max(shares) <= 1:
+                raise DishloopError("a code's `shares` must be from 0 to 1, one an electrode")
+            self._value, self._shares = value, shares
         channels: list[int] = []
         at_ms: list[float] = []
-        for channel, timer, share in zip(self.electrodes, self._timers, self._shares, strict=True):
-            if times_ms := timer.times_ms(share * cycles):
-                channels += [channel] * len(times_ms)
-                at_ms += times_ms
+        for place, share in enumerate(self._shares):
+            timer = self._timers[place]
+            if (left := timer.cycles_left - share * cycles) >= 0.0:  # As in most windows.
+                timer.cycles_left = left
+            else:
+                at_ms += (times_ms := timer.times_ms(share * cycles))
+                channels += [self.electrodes[place]] * len(times_ms)
         return Pulses(channels, at_ms) if channels else NO_PULSES
 
 
@@ -121,9 +128,9 @@ class PopulationCode(Code):
         """A curve's standard deviation, in the spacings between curves."""
 
     def shares(self, value: float) -> list[float]:
-        count, width = len(self.electrodes), self.settings.width
-        position = (value / 2 + 0.5) * count - 0.5
-        return [math.exp(-0.5 * ((place - position) / width) ** 2) for place in range(count)]
+        count, scale = len(self.electrodes), -0.5 / self.settings.width**2
+        at = (value / 2 + 0.5) * count - 0.5
+        return [math.exp(scale * (place - at) * (place - at)) for place in range(count)]
 
 
 class CodeSettings(SettingsGroup):

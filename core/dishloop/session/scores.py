@@ -35,7 +35,8 @@ def mean(sums: Sequence[float], counts: Sequence[int]) -> float | None:
 
 
 class ScoreSummaries:
-    def __init__(self, total_windows: int) -> None:
+    def __init__(self, total_windows: int, main: str | None = None) -> None:
+        self._main = main
         self._total_windows = total_windows
         self._counts: dict[str, list[int]] = {}
         self._sums: dict[str, list[float]] = {}
@@ -63,10 +64,12 @@ class ScoreSummaries:
             self._counts[name][place] += 1
 
     def scores(self) -> dict[str, Score]:
-        """Summarise each score, in the order that they first came."""
+        """Summarise each score, the main one first and the rest in the order that they came."""
         early, found = CURVE_BINS // 4, {}
         # A recorder's thread may ask while a first value is being added.
-        for name, live_counts in list(self._counts.items()):
+        for name, live_counts in sorted(
+            [*self._counts.items()], key=lambda each: each[0] != self._main
+        ):
             counts, sums = live_counts[:], self._sums[name][:]
             if (overall := mean(sums, counts)) is not None:
                 found[name] = Score(

@@ -22,11 +22,11 @@ class EpisodeSettings(TaskSettings):
     step_ms: float = Field(200, ge=1, le=60_000)
     """How long each observation is shown, while spikes are counted. It is in whole windows."""
     code: CodeChoice = Field("place", validate_default=True)
-    """How each variable becomes pulses, on electrodes of its own."""
+    """How each variable becomes pulses on electrodes of its own: place, rate or population."""
     rate_hz: float = Field(20, gt=0, le=10_000)
     """The code's top rate."""
     decoder: DecoderChoice = Field("winner", validate_default=True)
-    """How a step's spikes become an action."""
+    """How a step's spikes become an action: winner or smoothed."""
     rest_ms: float = Field(0, ge=0, le=600_000)
     """The silence before each new episode, beside any that the dish's feedback brings."""
     training: TrainingSettings | None = None
@@ -64,6 +64,7 @@ class Episodes(ABC):
         """`electrodes` says how many sensory ones each variable takes, in order."""
         edges = pairwise(accumulate(electrodes, initial=0))
         self._codes = [layout.code(settings.code, layout.sensory[a:b]) for a, b in edges]
+        self._encoders = [(place, code.encode) for place, code in enumerate(self._codes)]
         self._cycles = settings.rate_hz * layout.window_ms / 1000
         self._decoder = layout.decoder(settings.decoder)
         self._step_windows = windows_in(settings.step_ms, layout.window_ms)
@@ -107,9 +108,9 @@ class Episodes(ABC):
         if not self._shown:
             self._decoder.take_counts()  # Spikes from a pause count toward the gains alone.
         self._shown += 1
-        shown = NO_PULSES
-        for code, value in zip(self._codes, values, strict=True):
-            if (more := code.encode(value, self._cycles)).channel:
+        shown, cycles = NO_PULSES, self._cycles
+        for place, encode in self._encoders:
+            if (more := encode(values[place], cycles)).channel:
                 shown = Pulses([*shown.channel, *more.channel], [*shown.at_ms, *more.at_ms])
         return shown
 

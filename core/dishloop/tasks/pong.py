@@ -46,9 +46,9 @@ class PongChanges(SettingsGroup):
 
 class PongSettings(TaskSettings):
     code: CodeChoice = Field("place", validate_default=True)
-    """How the ball's offset from the paddle becomes pulses. A grid has one electrode a pixel."""
+    """How the ball's offset from the paddle becomes pulses: place, rate or population."""
     decoder: DecoderChoice = Field("winner", validate_default=True)
-    """How the motor regions move the paddle."""
+    """How the motor regions move the paddle: winner or smoothed."""
 
 
 class PongSetup(PongKeys):

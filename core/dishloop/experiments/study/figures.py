@@ -97,14 +97,10 @@ def _learning_curves(groups: Sequence[Group], samples: Mapping[str, Sample]) -> 
         axes.axvspan(0, end / 4, color="#f1f2f4", label="early period")
         is_share = (tested := group.arm.tested).name in SHARES
         mean, low, high = _curve(samples[group.arm.key])
-        axes.fill_between(
-            times,
-            low,
-            np.minimum(high, 1) if is_share else high,
-            color=BLUE,
-            alpha=0.2,
-            linewidth=0,
-        )
+        # With few seeds, an interval can reach values that the score cannot take.
+        least = -np.inf if (samples[group.arm.key].curves < 0).any() else 0
+        low, high = np.clip([low, high], least, 1 if is_share else np.inf)
+        axes.fill_between(times, low, high, color=BLUE, alpha=0.2, linewidth=0)
         axes.plot(times, mean, ".-", color=BLUE, label="culture, with 95% interval", zorder=3)
         for kind, dashes in zip(BASELINES, ("--", ":"), strict=True):
             if arm := group.controls.get(kind):

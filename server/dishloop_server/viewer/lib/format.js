@@ -75,6 +75,7 @@ const UNITS = {
   _hz: "Hz",
   _px: "px",
   _s: "s",
+  _n: "N",
 };
 
 /** Turn the key of a setting or a score into words, with its unit. */

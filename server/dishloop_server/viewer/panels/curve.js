@@ -71,7 +71,7 @@ function drawReferences(plot, box, references, x, y, endS) {
 }
 
 /** Mark where each phase begins, and name it if there is room. */
-function drawPhases(plot, box, doc, x) {
+function drawPhases(plot, box, doc, x, labelY) {
   for (const { start, stop, condition, swap_motor: swapped, phase } of doc.spans) {
     const [left, right] = [start, stop].map((window) => Math.round(x(secondsOf(doc, window))));
     const changed = Object.values(doc.settings.phases[phase]).some(
@@ -79,17 +79,17 @@ function drawPhases(plot, box, doc, x) {
     );
     const name = `${condition}${swapped ? ", swapped" : ""}${changed ? ", changed" : ""}`;
     plot.rect(left, box.top, 1, box.height, colour.rule);
-    if (right - left > 40) plot.text(plot.fit(name, right - left - 8), left + 5, box.bottom - 9);
+    if (right - left > 40) plot.text(plot.fit(name, right - left - 8), left + 5, labelY);
   }
 }
 
 /** Draw the time axis, the phases and the playhead. Return the function that places a time. */
-function drawTime(plot, box, { doc, head }) {
+function drawTime(plot, box, { doc, head }, labelY = box.bottom - 9) {
   const endS = secondsOf(doc, doc.total_windows);
   const [, unitS, unit] = TIME_UNITS.find(([from]) => endS >= from);
   const along = plot.xAxis(box, 0, endS / unitS, `session time (${unit})`);
   const x = (seconds) => along(seconds / unitS);
-  drawPhases(plot, box, doc, x);
+  drawPhases(plot, box, doc, x, labelY);
   const now = x(secondsOf(doc, head + 1));
   if (now > box.left && now < box.right)
     plot.rect(Math.round(now), box.top, 1, box.height, colour.faint);
@@ -137,11 +137,11 @@ function drawScore(plot, session, name) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const box = plot.box({ right: 12 });
   const label = titleOf(name).toLowerCase();
-  const y = plot.yAxis(box, low, high + 0.05 * (high - low || 20), label, {
+  const y = plot.yAxis(box, low, high + 0.12 * (high - low || 10), label, {
     grid: true,
     format: brief,
   });
-  const x = drawTime(plot, box, session);
+  const x = drawTime(plot, box, session, box.top + 6);
   const trace = (points) => points.map(([seconds, mean]) => [x(seconds), y(mean)]);
   plot.path(trace(theirs), { stroke: colour.ink, width: 1.25 });
   plot.path(trace(ours), { stroke: colour.hit, width: 1.75 });

@@ -3,7 +3,7 @@
 import { el, rebuilder, setText } from "../lib/dom.js";
 import { brief, count, fixed, percent, titleOf } from "../lib/format.js";
 
-const CELLS = 6;
+const OF_RALLIES = ["rally_length", "longest_rally", "aces"];
 
 const oneDecimal = (value) => fixed(value, value >= 10 ? 1 : 2);
 
@@ -16,16 +16,12 @@ const METRICS = [
   ["misses", "Misses", count, "How many misses there were"],
 ];
 
-/** List the measures to show. The task's own come first, in the places of those of rallies. */
-function measuresOf({ scores }) {
-  const own = Object.keys(scores).map((key) => [
-    key,
-    titleOf(key),
-    brief,
-    "The task's score, as a mean",
-  ]);
-  const spare = Math.min(3, own.length);
-  return [...own, ...METRICS.filter((_, at) => at < 1 || at > spare)].slice(0, CELLS);
+/** List the measures to show. A task that has scores of its own has no use for rallies. */
+function measuresOf({ scores, metrics }) {
+  const meaning = "The mean of one of the task's own scores";
+  const own = Object.keys(scores).map((key) => [key, titleOf(key), brief, meaning]);
+  if (!own.length) return METRICS;
+  return [...own, ...METRICS.filter(([key]) => metrics.all.rallies && !OF_RALLIES.includes(key))];
 }
 
 function cell([key, name, format, meaning]) {
@@ -44,8 +40,9 @@ export function scoresPart(session) {
     everyMs: 200,
     draw() {
       const { metrics, scores, windows, total_windows: total } = session.doc;
-      show(Object.keys(scores), () => {
-        cells = measuresOf(session.doc).map(cell);
+      const measures = measuresOf(session.doc);
+      show(measures, () => {
+        cells = measures.map(cell);
         return cells.map((one) => one.element);
       });
       for (const { key, format, value, trend } of cells) {
