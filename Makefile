@@ -27,10 +27,11 @@ lint: install
 test-cl1: .venv-cl1/has-cl1
 	.venv-cl1/bin/pytest -m "cl_sdk and not verify" tests/devices/cl1
 
-# The server's tests, on the lowest versions that pyproject.toml allows.
+# The server's tests and a few others, on the lowest versions that pyproject.toml allows.
 test-lowest: .venv-lowest/has-lowest install
 	ln -sf ../../$(BIN)/schemathesis .venv-lowest/bin/  # It needs newer libraries than we do.
-	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile tests/server tests/studies/test_results.py
+	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile tests/server tests/studies/test_results.py \
+	  tests/tasks/test_gymnasium.py
 
 # Installs a wheel and a git URL into new environments, with each interpreter in PYTHONS.
 test-install: install

@@ -80,10 +80,11 @@ class MockRig(Rig):
             "culture": culture,
             "seed": session["seed"] if seed is None else seed,
         }
-        # The task runs elsewhere, and need not be installed here. Only Pong gives a culture priors.
-        changes |= {"game": "remote", "phases": [], "condition": "rest", "task": "pong"}
-        if session.get("task", {"kind": "pong"})["kind"] != "pong":
-            changes |= {"preset": "dishbrain", "court": {}}
+        # The task runs elsewhere, and need not be installed here. Only Pong gives a culture
+        # priors, so a task that gives none stands in for any other.
+        is_pong = session.get("task", {"kind": "pong"})["kind"] == "pong"
+        changes |= {"task": "pong" if is_pong else "sweep", "game": "remote"}
+        changes |= {"phases": [], "condition": "rest"}
         return cls(Settings.parse({**session, **changes}), flaws)
 
     def deliver(self, pulses: Pulses) -> None:

@@ -131,8 +131,8 @@ def close_up(summary: Summary) -> Chart:
 
 def learning(summary: Summary) -> Chart:
     chart = Chart(_time(summary), Axis("Hit rate", -0.04, 1.04), height=200)
-    balls = summary.hits + summary.misses
-    chart.curve("hit", summary.hits / np.where(balls, balls, np.nan))
+    events = summary.hits + summary.misses
+    chart.curve("hit", summary.hits / np.where(events, events, np.nan))
     return chart
 
 
