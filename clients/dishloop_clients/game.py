@@ -9,7 +9,8 @@ import msgspec
 from websockets.exceptions import ConnectionClosed
 
 from dishloop.errors import Refusal
-from dishloop.messages import End, Error, Game, Recording, Stimulate
+from dishloop.mea.feedback import windows_in
+from dishloop.messages import NO_PULSES, End, Error, Game, Recording, Stimulate
 from dishloop_clients.api import ServerError
 from dishloop_clients.links import open_link, session_url
 
@@ -78,7 +79,12 @@ class GameLink:
 
     def play(self, game: Game, progress: Callable[[int], object] | None = None) -> None:
         """Play until the session ends. `progress` is given the windows done, now and then."""
-        while recording := self.step(game.stimulate(self.window)):
+        settings = self.hello.settings or {}
+        total = windows_in(settings["seconds"] * 1000, settings["window_ms"])
+        # A game is not asked for the window after the last, whose answer is the session's end.
+        while recording := self.step(
+            game.stimulate(self.window) if self.window < total else Stimulate(total, NO_PULSES)
+        ):
             game.observe(recording)
             if progress and self.window % 32 == 0:
                 progress(self.window)

@@ -203,6 +203,11 @@ class Settings(PongKeys):
             try:
                 with in_one_line():
                     needs = needs_of(task, self._task_settings_in(number))
+                if self.phases and needs.feedback != self.needs().feedback:
+                    raise DishloopError(
+                        "a phase cannot change whether the task gives its own feedback. To leave "
+                        'it out of a phase, give that phase condition = "no-feedback"'
+                    )
                 needs.check(self.task["kind"], self.array, guard, self.feedback.given_by)
             except DishloopError as error:
                 where = f"phases.{number}: " if self.phases and self.phases[number].changes else ""

@@ -34,8 +34,11 @@ class CultureEnv(gymnasium.Env[Counts, NDArray[np.int8]]):
         settings: Mapping[str, Any] | None = None,
         step_ms: float = 50,
         reward: Callable[[Counts], float] | None = None,
+        render_mode: None = None,
     ) -> None:
-        given = {"culture": "spontaneous", "seconds": 60, **(settings or {})}
+        given = {"culture": "spontaneous", **(settings or {})}
+        if not given.get("phases"):
+            given.setdefault("seconds", 60)
         # No event is ever sent, so the dish gives no feedback, and none needs checking.
         self.settings = Settings.parse(given | {"game": "remote", "feedback": {"given_by": "game"}})
         if not 0 < step_ms <= self.settings.seconds * 1000:
@@ -66,10 +69,8 @@ class CultureEnv(gymnasium.Env[Counts, NDArray[np.int8]]):
         """`info` has the `channel` of each spike, and its `at_ms` from the step's start."""
         if self.loop is None or (dish := self.loop.dish).window == dish.total_windows:
             raise gymnasium.error.ResetNeeded("Call `reset` to begin an episode")
-        if np.shape(action) != self._sensory.shape or not set(np.asarray(action).tolist()) <= {
-            0,
-            1,
-        }:
+        fits = np.shape(action) == self._sensory.shape
+        if not (fits and set(np.asarray(action).tolist()) <= {0, 1}):
             raise DishloopError(f"An action is {len(self._sensory)} zeros and ones, not {action!r}")
         pulsed = self._sensory[np.flatnonzero(action)].tolist()
         pulses, first = Pulses(pulsed, [0.0] * len(pulsed)), dish.window
@@ -80,8 +81,9 @@ class CultureEnv(gymnasium.Env[Counts, NDArray[np.int8]]):
             pulses, start_ms = NO_PULSES, (window - first) * self.settings.window_ms
             channels += spikes.channel
             times_ms += [start_ms + at_ms for at_ms in spikes.at_ms]
-        info = {"channel": np.array(channels, int), "at_ms": np.array(times_ms)}
-        counts = np.bincount(info["channel"], minlength=self.settings.array.channels)
+        # Lists, since Gymnasium's vector environments would stack arrays of different lengths.
+        info = {"channel": channels, "at_ms": times_ms}
+        counts = np.bincount(np.array(channels, int), minlength=self.settings.array.channels)
         observation = np.minimum(counts, MAX_COUNT).astype(np.int32)
         reward = float(self._reward(observation)) if self._reward else 0.0
         return observation, reward, False, dish.window == dish.total_windows, info

@@ -95,6 +95,10 @@ def settings_class(part: Any) -> type[BaseModel]:
         raise DishloopError(
             "Settings must be a subclass of CultureSettings, TaskSettings or pydantic's BaseModel"
         )
+    if not any(map(found.model_config.get, ("populate_by_name", "validate_by_name"))):
+        for name, field in found.model_fields.items():
+            if field.validation_alias not in (None, name):
+                raise DishloopError(f"Settings: {name} has an alias, so it could never be set")
     return found
 
 

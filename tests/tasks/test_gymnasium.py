@@ -8,6 +8,7 @@ import pytest
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 
+import dishloop
 from dishloop import DishloopError, Settings
 from dishloop.environment import ID, CultureEnv
 from tests.tasks.playing import Firing, play, pulses_of, values_of
@@ -153,3 +154,20 @@ def test_a_culture_is_kept_only_when_asked_and_no_action_can_break_a_limit():
         env.step([2] * 8)
     with pytest.raises(DishloopError, match=r"step_ms: .* max_total_rate_hz|limits\.max_total"):
         CultureEnv({"array": {"sensory_count": 30}}, step_ms=10)
+
+
+def test_cultures_step_together_in_a_vector_environment():
+    envs = gymnasium.make_vec(ID, 2, settings={"phases": [{"seconds": 100}]}, render_mode=None)
+    envs.reset(seed=0)
+    for _ in range(5):
+        seen, *_, info = envs.step(envs.action_space.sample())
+        assert seen.sum(axis=1).tolist() == [len(channels) for channels in info["channel"]]
+    assert envs.envs[0].unwrapped.settings.seconds == 100
+
+
+def test_an_id_that_is_registered_again_is_surveyed_again(monkeypatch):
+    for like, regions in (("CartPole-v1", 2), ("Acrobot-v1", 3)):
+        spec = gymnasium.envs.registration.EnvSpec("Mine-v0", gymnasium.spec(like).entry_point)
+        monkeypatch.setitem(gymnasium.registry, "Mine-v0", spec)
+        settings = dishloop.Settings.parse({"task": {"kind": "gym", "env": "Mine-v0"}})
+        assert len(settings.array.motor) == regions

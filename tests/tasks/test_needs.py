@@ -12,6 +12,7 @@ from dishloop.tasks import Needs, Train
 from dishloop.tasks.building import TASKS
 from dishloop.tasks.conformance import check_task
 from dishloop.worlds.pong import make_pong
+from dishloop_clients.devices.mock import MockRig
 from tests.tasks.playing import Firing, play, pulses_of, values_of
 
 
@@ -43,6 +44,10 @@ def test_every_built_in_task_conforms_and_reads_back_unchanged(task):
     assert [finding for finding in check_task(task) if not finding.passed] == []
     filled = Settings.parse({"task": task, "rig": "cl1"}).model_dump(mode="json")
     assert Settings.parse(filled).model_dump(mode="json") == filled
+
+
+class Aliased(pydantic.BaseModel):
+    level: int = pydantic.Field(1, alias="Level")
 
 
 def sending(**fields):
@@ -77,6 +82,11 @@ def sending(**fields):
         ({"needs": staticmethod(lambda _: Needs(feedback="own"))}, "same under no-feedback"),
         ({"needs": staticmethod(lambda _: Needs(trains={"task.hz": Train(900)}))}, "task.hz: 900"),
         ({"Settings": dict}, "subclass of"),
+        ({"Settings": Aliased}, "has an alias"),
+        ({"observe": lambda *_: None}, "frozen"),
+        ({"score": "levl"}, "its messages have 'level'"),
+        ({"needs": lambda _, settings: Needs()}, "`needs` failed: TypeError"),
+        ({"__init__": lambda *_: 1 / 0}, "building it failed: ZeroDivisionError"),
     ],
 )
 def test_the_check_names_each_kind_of_fault(methods, cause, monkeypatch):
@@ -228,3 +238,22 @@ def test_choosing_a_task_by_name_keeps_its_presets_settings_and_no_other_tasks()
     assert Settings.parse({"preset": "organoid", "task": "sweep"}).task["repeats"] == 10
     placed = Settings.parse({"preset": "organoid", "task": {"code": "place"}}).task
     assert (placed["code"], placed["fall_deg"]) == ({"kind": "place"}, 16)
+
+
+class Telling(Ticking):
+    @staticmethod
+    def needs(settings):
+        return Needs(priors={"random": {"background_hz": 0, "drive_hz": 0}})
+
+
+def test_the_mock_takes_the_priors_of_a_task_that_is_installed(monkeypatch):
+    monkeypatch.setitem(TASKS.built_in, "telling", f"{__name__}:Telling")
+    session = Settings.parse({"task": "telling", "culture": "device"}).model_dump(mode="json")
+
+    def spikes():
+        rig = MockRig.for_session(session, "random")
+        return sum(len(rig._step(Pulses([], [], [])).channel) for _ in range(100))
+
+    assert spikes() == 0
+    monkeypatch.undo()
+    assert spikes() > 0

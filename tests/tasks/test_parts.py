@@ -4,6 +4,7 @@ import math
 from collections import Counter
 
 import numpy as np
+import pydantic
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -130,3 +131,25 @@ def test_a_code_on_every_electrode_is_held_to_the_total_rate():
     Settings.parse(slow)
     with pytest.raises(DishloopError, match=r"code\.near_rate_hz: 320 pulses in a second"):
         Settings.parse(slow | {"task": {"code": "rate"}})
+
+
+class Fixed:
+    class Settings(pydantic.BaseModel):
+        drives: list[float]
+
+    def __init__(self, settings, regions):
+        self.drives = np.array(settings.drives)
+
+    def decide(self, counts):
+        return self.drives
+
+
+@pytest.mark.parametrize("drives", [[0, 3], [1], [0, -1]])
+def test_a_users_decoder_may_give_an_array_and_only_of_drives(drives):
+    def play_with(drives):
+        decoder = {"kind": f"{__name__}:Fixed", "drives": drives}
+        return play({"task": {"kind": "gym", "decoder": decoder}, "seconds": 1})[0]
+
+    assert [f.scene for f in play_with([0, 1]) if f.scene][-1]["action"] == 1
+    with pytest.raises(DishloopError, match="2 drives from 0 to 1"):
+        play_with(drives)

@@ -183,7 +183,7 @@ def test_a_sweep_gives_every_pair_equally_often_and_finds_the_threshold(order):
     pairs = [(channel, amplitude) for _, channel, amplitude in pulses_of(frames)]
     assert Counter(pairs) == dict.fromkeys(product([7, 5], [30, 60, 90]), 4)
     assert (pairs[:6] == [(c, a) for a in (30, 60, 90) for c in (7, 5)]) == (order == "rising")
-    assert document.settings["array"]["motor"] == [] and document.settings["seconds"] == 25
+    assert document.settings["array"]["motor"] == [] and document.settings["seconds"] == 27
     scenes = [tuple(frame.scene.values()) for frame in frames if frame.scene]
     assert scenes == [(c, a, 2 * (c == 5 and a > 50)) for c, a in pairs]
 
@@ -204,3 +204,26 @@ def test_background_firing_does_not_pass_for_a_response(evoked, low, high):
     culture = {"kind": "spontaneous", "evoked_spikes": evoked, "bursts_per_minute": 0}
     document = dishloop.run({"task": "sweep", "culture": culture, "seed": 0})
     assert low < document.scores["evoked_spikes"].all < high
+
+
+@pytest.mark.parametrize(("window_ms", "rate_hz", "to_ms"), [(250, 4, 100), (10, 100, 5)])
+def test_a_sweep_reports_every_pulse_at_its_fastest(window_ms, rate_hz, to_ms):
+    task = {"kind": "sweep", "repeats": 1, "rate_hz": rate_hz, "to_ms": to_ms}
+    frames, _ = play({"task": task, "window_ms": window_ms})
+    assert len(values_of(frames, "evoked_spikes")) == 40
+    with pytest.raises(dishloop.DishloopError, match="several pulses"):
+        play({"task": task, "window_ms": 2 * window_ms})
+
+
+def test_an_episodes_rest_begins_once_the_dishs_feedback_is_over():
+    def second_episode(rest_ms):
+        frames, _ = play({"task": {"kind": "cartpole", "rest_ms": rest_ms}, "seconds": 40})
+        fall = next(frame.window for frame in frames if "miss" in frame.events)
+        return next(frame.window for frame in frames[fall + 1 :] if frame.scene)
+
+    assert second_episode(3000) - second_episode(0) == 300
+
+
+def test_a_phase_that_drops_training_is_told_how_to():
+    with pytest.raises(dishloop.DishloopError, match=r"phases.0: .*no-feedback"):
+        play({"preset": "organoid", "phases": [{"seconds": 5, "task": {"training": None}}]})

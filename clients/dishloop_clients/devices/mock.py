@@ -8,13 +8,15 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field
 
+from dishloop import plugins
 from dishloop._support.schema import SettingsGroup
 from dishloop.config import Settings
+from dishloop.cultures.registry import CULTURES
 from dishloop.errors import DishloopError
 from dishloop.loop import Loop
 from dishloop.mea.array import Channels
 from dishloop.mea.pulses import from_rows, rows
-from dishloop.messages import Declaration, Pulses, Spikes
+from dishloop.messages import Declaration, Json, Pulses, Spikes
 from dishloop_clients.devices.rig import Rig, Window
 
 ARTEFACT_DELAY_MS = (0.1, 1.0)
@@ -44,6 +46,15 @@ def make_ready_loop(settings: Settings) -> Loop:
     if engine := sys.modules.get("dishloop.inference"):
         engine.warm_up()
     return loop
+
+
+def _priors(session: Mapping[str, Any]) -> Mapping[str, Json]:
+    """Return what the session's task tells cultures, which is nothing if it is not installed."""
+    try:
+        with plugins.untrusted("a server"):
+            return Settings.parse({**session, "culture": "parked"}).needs().priors
+    except DishloopError:
+        return {}
 
 
 class MockRig(Rig):
@@ -76,15 +87,16 @@ class MockRig(Rig):
         flaws: Flaws | None = None,
     ) -> Self:
         """Grow the culture that a session with these settings would have had in place of a rig."""
-        changes: dict[str, Any] = {
-            "culture": culture,
+        kind, given = CULTURES.split(culture)
+        changes: Json = {
+            "culture": {"kind": kind, **_priors(session).get(kind, {}), **given},
             "seed": session["seed"] if seed is None else seed,
+            # The task runs elsewhere, so one that needs nothing stands in for it.
+            "task": "sweep",
+            "game": "remote",
+            "phases": [],
+            "condition": "rest",
         }
-        # The task runs elsewhere, and need not be installed here. Only Pong gives a culture
-        # priors, so a task that gives none stands in for any other.
-        is_pong = session.get("task", {"kind": "pong"})["kind"] == "pong"
-        changes |= {"task": "pong" if is_pong else "sweep", "game": "remote"}
-        changes |= {"phases": [], "condition": "rest"}
         return cls(Settings.parse({**session, **changes}), flaws)
 
     def deliver(self, pulses: Pulses) -> None:

@@ -1,12 +1,13 @@
 """Decoders: from the motor regions' spike counts to how strongly each region is chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Protocol
 
 from pydantic import Field
 
 from dishloop._support.schema import SettingsGroup
-from dishloop.plugins import Catalogue
+from dishloop.errors import DishloopError
+from dishloop.plugins import Catalogue, is_built_in
 
 DECODERS = Catalogue(
     "decoder", {"winner": f"{__name__}:WinnerDecoder", "smoothed": f"{__name__}:SmoothedDecoder"}
@@ -21,6 +22,22 @@ class Decoder(Protocol):
     def decide(self, counts: list[float]) -> Sequence[float]:
         """Take each region's spikes in one step, and return a drive for each, from 0 to 1."""
         ...
+
+
+def checked_decide(decoder: Decoder) -> Callable[[list[float]], Sequence[float]]:
+    """Return a `decide` that raises an error before a user's faulty drives move anything."""
+    if is_built_in(decoder):
+        return decoder.decide
+
+    def decide(counts: list[float]) -> Sequence[float]:
+        regions, drives = len(counts), [*map(float, decoder.decide(counts))]
+        if len(drives) != regions or not all(0 <= drive <= 1 for drive in drives):
+            raise DishloopError(
+                f"task.decoder: `decide` must return {regions} drives from 0 to 1, not {drives[:8]}"
+            )
+        return drives
+
+    return decide
 
 
 class WinnerDecoder:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from dishloop._support.schema import SettingsGroup
-from dishloop.mea.decoders import DECODERS, WinnerDecoder
+from dishloop.mea.decoders import DECODERS, WinnerDecoder, checked_decide
 from dishloop.messages import Recording
 
 # A region that has long been silent keeps this share of the target rate, so its gain is finite.
@@ -63,7 +63,7 @@ class MotorDecoder:
     def use(self, decoder: Any) -> None:
         """Choose the decoder. The gains stay as they are."""
         chosen = DECODERS.build(decoder, len(self._sums))
-        self._decide, self._is_winner = chosen.decide, type(chosen) is WinnerDecoder
+        self._decide, self._is_winner = checked_decide(chosen), type(chosen) is WinnerDecoder
 
     def count(self, recording: Recording) -> None:
         """Add a window's spikes to the step under way."""

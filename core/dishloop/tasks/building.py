@@ -1,6 +1,7 @@
 """Finding a task by name, and building it to follow a session's phases."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -33,8 +34,20 @@ def settings_for(task: Any, given: Mapping[str, Any], session: Mapping[str, Any]
     return task.add_session_keys(own, session) if hasattr(task, "add_session_keys") else own
 
 
+@contextmanager
+def _naming_errors(part: str) -> Iterator[None]:
+    """Make a task's own error one that a server passes on to its user."""
+    try:
+        yield
+    except DishloopError:
+        raise
+    except Exception as error:
+        raise DishloopError(f"task: {part} failed: {error!r}") from error
+
+
 def needs_of(task: Any, settings: Any) -> Needs:
-    needs = task.needs(settings) if hasattr(task, "needs") else Needs()
+    with _naming_errors("`needs`"):
+        needs = task.needs(settings) if hasattr(task, "needs") else Needs()
     if not isinstance(needs, Needs):
         raise DishloopError(f"task: `needs` must return Needs, not {type(needs).__name__}")
     return needs
@@ -48,20 +61,19 @@ def build(
     rng: np.random.Generator,
 ) -> Task:
     """Build a task from its class. `settings_in` gives its settings in a phase, by its number."""
-    layout, by_phase = (
-        new_layout(),
-        {span.phase: settings_in(span.phase) for span in schedule.spans},
-    )
+    by_phase = {span.phase: settings_in(span.phase) for span in schedule.spans}
+
+    def start(settings: Any, layout: Layout, rng: np.random.Generator) -> Task:
+        with _naming_errors("building it"):
+            made: Task = task(settings, layout, rng)
+            return made if is_built_in(made) else _Checked(made)
+
     for earlier, later in pairwise(by_phase.values()):
         if later != earlier:
             # What its constructor refuses must not show only once tissue has been stimulated.
-            task(later, new_layout(), np.random.default_rng(0))
-
-    def start(settings: Any) -> Task:
-        made: Task = task(settings, layout, rng)
-        return made if is_built_in(made) else _Checked(made)
-
-    phased = _Phased(start, by_phase, schedule, layout)
+            start(later, new_layout(), np.random.default_rng(0))
+    layout = new_layout()
+    phased = _Phased(lambda settings: start(settings, layout, rng), by_phase, schedule, layout)
     return phased if len(schedule.spans) > 1 else phased.task
 
 

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
@@ -45,7 +46,9 @@ class _Trial:
         yield attempt("messages with random spikes", self._check_messages, {})
         yield attempt("messages with no spikes", self._check_messages, {"silent": True})
         yield attempt("messages on a shuffled array", self._check_messages, {"shuffled": True})
-        yield attempt("messages at rest", self._check_messages, {"condition": "rest"})
+        for condition in ("silent", "rest"):
+            how = {"condition": condition, "feedback_settings": FeedbackSettings()}
+            yield attempt(f"messages under {condition}, with long holds", self._check_messages, how)
         yield attempt("one seed, one result", self._check_seed)
         yield attempt("real time", self._check_speed)
         if self._needs.feedback == "own":
@@ -65,6 +68,10 @@ class _Trial:
         pulses = sum(len(message.pulses.channel) for message in messages)
         events = sum(message.event is not None for message in messages)
         names = sorted({name for message in messages for name in message.scores or ()})
+        # A score may take longer to come than this check plays, so only a near miss is a fault.
+        score = getattr(self._class, "score", None) or ""
+        if score not in names and (near := get_close_matches(score, names, cutoff=0.8)):
+            raise DishloopError(f"`score` is {score!r}, but its messages have {near[0]!r}")
         return f"{pulses:,} pulses, {events} events, scores: {', '.join(names) or 'none'}"
 
     def _check_seed(self) -> str:
@@ -92,7 +99,11 @@ class _Trial:
         return "it stops under no-feedback"
 
     def _play(
-        self, silent: bool = False, shuffled: bool = False, condition: Condition = "stimulus"
+        self,
+        silent: bool = False,
+        shuffled: bool = False,
+        condition: Condition = "stimulus",
+        feedback_settings: FeedbackSettings = BRIEF_FEEDBACK,
     ) -> list[Stimulate]:
         """Hold the task's messages to the dish's rules, and answer them with made-up spikes."""
         rng = np.random.default_rng(0)
@@ -101,7 +112,7 @@ class _Trial:
         schedule = Schedule([Span(0, sys.maxsize, condition, False, 0)])
         task = build(self._class, lambda _: self._settings, schedule, layout, rng.spawn(1)[0])
         guard, scores = Guard(array, Limits(), Waveform()), ScoreSummaries(WINDOWS)
-        chosen = BRIEF_FEEDBACK.model_copy(update={"given_by": self._given_by})
+        chosen = feedback_settings.model_copy(update={"given_by": self._given_by})
         feedback, messages = Feedback(chosen, array.sensory, WINDOW_MS, rng), []
         for window, spikes in enumerate(_spikes(array, silent, rng)):
             messages.append(message := task.stimulate(window))

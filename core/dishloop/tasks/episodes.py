@@ -86,11 +86,11 @@ class Episodes(ABC):
         """Take one step, given the drive of each motor region."""
 
     def stimulate(self, window: int) -> Stimulate:
-        if self._between:
-            return Stimulate(window, self._between.popleft())
         if self._held:
             self._shown = 0
             return Stimulate(window, NO_PULSES)
+        if self._between:
+            return Stimulate(window, self._between.popleft())
         if self._values is not None and self._shown < self._step_windows:
             return Stimulate(window, self._show(self._values))
         step = self._reset() if self._values is None else self._act(self._decoder.read())

@@ -87,11 +87,14 @@ def _variables(space: Any) -> list[Variable]:
 
 def survey(id: str, options: dict[str, Any]) -> Survey:
     """Read an environment's spaces, and play it at random with a fixed seed."""
-    return _survey(id, json.dumps(options, sort_keys=True))
+    spec = gymnasium.registry[id]
+    # In a notebook, an id is registered again and again.
+    registration: Any = (repr(spec), spec.entry_point)
+    return _survey(id, json.dumps(options, sort_keys=True), registration)
 
 
 @lru_cache(maxsize=64)
-def _survey(id: str, options: str) -> Survey:
+def _survey(id: str, options: str, registration: object) -> Survey:
     with closing(make(id, json.loads(options))) as env:
         if (
             not isinstance(env.action_space, spaces.Discrete)

@@ -14,7 +14,7 @@ from dishloop.mea.layout import Layout
 from dishloop.mea.safety import Train
 from dishloop.messages import NO_PULSES, Event, Json, Pulses, Recording, Scores, Stimulate
 from dishloop.tasks.base import Needs, TaskSettings
-from dishloop.tasks.responses import Responses
+from dishloop.tasks.responses import Responses, check_rate
 
 USUAL_SECONDS = 3600
 
@@ -58,6 +58,7 @@ class Respond:
         return Needs(trains=trains, feedback="own", seconds=lambda _: USUAL_SECONDS)
 
     def __init__(self, settings: Settings, layout: Layout, rng: np.random.Generator) -> None:
+        check_rate(settings.rate_hz, layout.window_ms)
         self._settings, self._layout, self._site = settings, layout, layout.sensory[0]
         if (target := settings.target) is None:
             if not layout.motor:

@@ -3,6 +3,7 @@
 from collections import deque
 from typing import NamedTuple
 
+from dishloop.errors import DishloopError
 from dishloop.mea.feedback import windows_in
 from dishloop.messages import Recording
 
@@ -14,6 +15,15 @@ class Response(NamedTuple):
     amplitude: float | None
     after: list[int]
     before: list[int]
+
+
+def check_rate(rate_hz: float, window_ms: float) -> None:
+    """Refuse more responses than a task can report, which is one a window."""
+    if rate_hz * window_ms > 1000:
+        raise DishloopError(
+            f"task.rate_hz: over {1000 / window_ms:g}, a window of {window_ms:g} ms would hold "
+            "several pulses. Lower it, or shorten window_ms"
+        )
 
 
 class Responses:

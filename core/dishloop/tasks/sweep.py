@@ -14,7 +14,7 @@ from dishloop.mea.pulses import from_rows
 from dishloop.mea.safety import Train
 from dishloop.messages import NO_PULSES, Recording, Stimulate
 from dishloop.tasks.base import Needs, TaskSettings
-from dishloop.tasks.responses import Response, Responses
+from dishloop.tasks.responses import Response, Responses, check_rate
 
 USUAL_SHARES = (0.2, 0.4, 0.6, 0.8, 1.0)
 
@@ -57,10 +57,12 @@ class Sweep:
             trains={"task.rate_hz": Train(settings.rate_hz)},
             amplitudes={f"task.amplitudes.{n}": size for n, size in enumerate(settings.amplitudes)},
             feedback="none",
-            seconds=lambda electrodes: (electrodes * each + 1) / settings.rate_hz,
+            # The last response may take two windows to be reported, and they may be periods long.
+            seconds=lambda electrodes: (electrodes * each + 3) / settings.rate_hz,
         )
 
     def __init__(self, settings: Settings, layout: Layout, rng: np.random.Generator) -> None:
+        check_rate(settings.rate_hz, layout.window_ms)
         self._layout, self._plan = layout, _plan(settings, layout, rng)
         # The first pulse too has a period before it.
         self._timer = PulseTimer(layout.window_ms, cycles_left=1)

@@ -247,7 +247,9 @@ def _arm(
 
 
 def _tested(file: StudyFile, task: Any) -> Tested:
-    usual = Tested(getattr(task, "score", "hit_rate"), getattr(task, "lower_is_better", False))
+    usual = Tested(
+        getattr(task, "score", None) or "hit_rate", getattr(task, "lower_is_better", False)
+    )
     tested = usual if file.score in (None, usual.name) else Tested(file.score or "")
     if tested.name in RallyMetrics.model_fields and tested.name != "hit_rate":
         raise DishloopError(f"score: {tested.name} depends on a period's length, so test hit_rate")

@@ -1,4 +1,4 @@
-// For a task with no drawing of its own: the numbers in its scenes over time, and the rest as text.
+// For a task with no drawing of its own: the numbers in its scenes over time, and the latest as text.
 
 import { el, setText } from "../lib/dom.js";
 import { brief, secondsOf } from "../lib/format.js";
@@ -70,9 +70,9 @@ function drawSeries(plot, series, { doc, head }) {
   plot.canvas.ariaLabel = `The scene's numbers over time, lately ${latest.join(", ")}`;
 }
 
-function asText(scene, plotted) {
-  const others = [...leaves(scene)].filter(([path]) => !plotted.has(path));
-  const text = others.map(([path, value]) => `${path}: ${JSON.stringify(value)}`).join("\n");
+function asText(scene) {
+  const lines = [...leaves(scene)].map(([path, value]) => `${path}: ${JSON.stringify(value)}`);
+  const text = lines.join("\n");
   return text.length > LONGEST ? `${text.slice(0, LONGEST)}…` : text;
 }
 
@@ -91,7 +91,7 @@ export function scenePanel(session) {
       lamps.light(feedbackAt(session));
       const series = seriesOf(tape.between(head - HISTORY, head));
       const scene = tape.last(head, "scene")?.scene;
-      setText(text, scene ? asText(scene, series) : "The task has sent no scene lately.");
+      setText(text, scene ? asText(scene) : "The task has sent no scene lately.");
       text.hidden = !text.textContent;
       plot.element.hidden = !series.size;
       if (series.size && plot.begin()) drawSeries(plot, series, session);
