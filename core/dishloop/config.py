@@ -7,7 +7,14 @@ from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator, model_serializer, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from dishloop._support.schema import SettingsGroup, in_one_line, merge
 from dishloop.cultures.registry import CULTURES
@@ -20,7 +27,7 @@ from dishloop.mea.layout import Layout
 from dishloop.mea.safety import Guard, Limits, Waveform
 from dishloop.messages import Clock, Json
 from dishloop.presets import PRESETS, RIGS, STIMULATORS, Preset, RigName
-from dishloop.session.phases import Schedule, conditions, spans
+from dishloop.session.phases import PhaseCursor, conditions, spans
 from dishloop.tasks import Needs, Task
 from dishloop.tasks.building import TASKS, build, needs_of, settings_for
 from dishloop.tasks.pong import PongChanges, PongKeys
@@ -61,13 +68,20 @@ class Phase(PongChanges):
 
 
 class Notes(SettingsGroup):
-    """What the lab knows about the culture. It is recorded and exported, and changes nothing."""
+    """What the lab knows about the culture. It is recorded and exported, and changes no session."""
 
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    culture_id: Label | None = None
+    """The culture's own name. Sessions with the same one are never counted as independent."""
     cell_line: Label | None = None
     species: Label | None = None
     age_days: float | None = Field(None, ge=0, le=100_000)
     """Days in vitro."""
+    batch: Label | None = None
+    """The plating or differentiation that it came from."""
     chip: Label | None = None
+    well: Label | None = None
     experimenter: Label | None = None
     comment: Annotated[str, Field(max_length=10_000)] | None = None
 
@@ -163,8 +177,8 @@ class Settings(PongKeys):
     def _phasing(self) -> dict[str, Any]:
         return self.model_dump(include={"phases", "condition", "window_ms"})
 
-    def schedule(self) -> Schedule:
-        return Schedule(spans(self._phasing(), sys.maxsize))
+    def phase_cursor(self) -> PhaseCursor:
+        return PhaseCursor(spans(self._phasing(), sys.maxsize))
 
     @property
     def main_score(self) -> str | None:
@@ -180,7 +194,7 @@ class Settings(PongKeys):
         self.check_task()
         layout = partial(Layout, self.array, self.window_ms, self.code.amplitude, self.decoder)
         task = TASKS.class_of(self.task)
-        return build(task, self._task_settings_in, self.schedule(), layout, self.rng("game"))
+        return build(task, self._task_settings_in, self.phase_cursor(), layout, self.rng("game"))
 
     def _task_settings_in(self, phase: int) -> Any:
         changes = self.phases[phase].changes if self.phases else {}
@@ -263,7 +277,14 @@ class Settings(PongKeys):
         # Only what will run is checked: a remote game's pulses are checked as they come.
         if self.game == "hosted":
             self.check_task()
-        if "stimulus" in planned and self.feedback.given_by == "dish":
+        if "random-feedback" in planned and self.feedback.given_by == "game":
+            raise ValueError(
+                "condition: random-feedback is for the dish's feedback, and here the task gives "
+                "its own. Its control is no-feedback"
+            )
+        if {"stimulus", "random-feedback"}.intersection(
+            planned
+        ) and self.feedback.given_by == "dish":
             self.feedback.check(self.guard(), self.window_ms)
         return self
 

@@ -1,6 +1,6 @@
 """The dish: what stands between a game and a culture. It does no I/O and keeps no wall time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from dishloop.config import Settings
@@ -39,11 +39,13 @@ class Dish:
         self._scored_in = -1
         self.events: Sequence[Event] = ()
         """The hits and misses that have come in the window under way."""
+        self.on_outcome: Callable[[int, Event | None, Scores | None], object] | None = None
+        """It is given the window of each message that has an event or scores, and those."""
         self.stale_pulses = self.replaced_pulses = 0
         self._window_ms = settings.window_ms
         self._channels = settings.array.channels
         self._amplitude = settings.code.amplitude
-        self._schedule = settings.schedule()
+        self._cursor = settings.phase_cursor()
         self._feedback = Feedback(
             settings.feedback, settings.array.sensory, settings.window_ms, settings.rng("feedback")
         )
@@ -76,7 +78,7 @@ class Dish:
         if stale:
             self.stale_pulses += len(pulses.channel)
             return NO_PULSES
-        if self.window < feedback.until or self._schedule.condition == "rest":
+        if self.window < feedback.until or self._cursor.condition == "rest":
             self.replaced_pulses += len(pulses.channel)
             return self.give_feedback(now_ms)
         return self._send(pulses, now_ms)
@@ -88,6 +90,8 @@ class Dish:
             self._summaries.check(message.scores)
 
     def _take_outcome(self, message: Stimulate) -> None:
+        if self.on_outcome:
+            self.on_outcome(self.window, message.event, message.scores)
         if scores := message.scores:
             earlier = self._scores if self._scored_in == self.window else ()
             self._scores, self._scored_in = (*earlier, scores), self.window
@@ -97,7 +101,7 @@ class Dish:
             self.scoreboard.add(event, self.window)
             # A late event, sent before the game heard of a hold, counts but leaves the noise alone.
             if self.window >= self._feedback.hold_until:
-                self._feedback.start(event, self._schedule.condition, self.window)
+                self._feedback.start(event, self._cursor.condition, self.window)
 
     def give_feedback(self, now_ms: float | None = None, stale: bool = False) -> Pulses:
         """Return this window's feedback, if not yet sent. In real time it waits for no game."""
@@ -123,11 +127,11 @@ class Dish:
         self.window = following = window + 1
         kind = feedback.kind(window) if window < feedback.until else None
         hold = following < feedback.hold_until
-        if following >= self._schedule.next_change:
-            self._schedule.enter(following)
+        if following >= self._cursor.next_change:
+            self._cursor.enter(following)
             # A task that a phase restarts knows nothing of the pulses just before.
             self._asked = self.settings.guard()
-            if self._schedule.condition == "rest":
+            if self._cursor.condition == "rest":
                 feedback.mute()
         self._closed_events, self._closed_scene = self.events, self._scene
         self.events, self._scene = (), None

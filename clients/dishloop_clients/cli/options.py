@@ -17,7 +17,7 @@ Culture = Annotated[
     str | None, Option(help="intentional (the default), or any that `dishloop cultures` lists.")
 ]
 Condition = Annotated[
-    str | None, Option(help="stimulus (the default), silent, no-feedback or rest.")
+    str | None, Option(help="stimulus (the default), random-feedback, silent, no-feedback or rest.")
 ]
 Seed = Annotated[int | None, Option(help="Drawn and reported if absent.")]
 Seconds = Annotated[float | None, Option(help="Simulated time until the session finishes.")]

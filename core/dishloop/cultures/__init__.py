@@ -1,5 +1,5 @@
 """Cultures: pulses in, spikes out. `base` has the protocol, and `registry` finds them by name."""
 
-from dishloop.cultures.base import Culture, CultureSettings, Electrodes
+from dishloop.cultures.base import Culture, CultureSettings, Electrodes, PlasticSettings
 
-__all__ = ["Culture", "CultureSettings", "Electrodes"]
+__all__ = ["Culture", "CultureSettings", "Electrodes", "PlasticSettings"]

@@ -41,11 +41,12 @@ class ActiveSettings(LearnerSettings):
 class ActiveLearner(Learner):
     """An agent with one hidden factor, which has a state for each pattern that it has met."""
 
+    _settings: ActiveSettings
+
     def __init__(
         self, settings: ActiveSettings, electrodes: Electrodes, rng: np.random.Generator
     ) -> None:
         super().__init__(settings, electrodes, rng)
-        self._settings, self._rng = settings, rng
         self._sites = min(max(len(electrodes.sensory), 2), FIRST_CAPACITY)
         self._build(len(GIVEN_STATES) + self._sites)
 
@@ -66,7 +67,7 @@ class ActiveLearner(Learner):
         prior[:, :, STILL] += settings.stillness * np.eye(capacity)
         agent = Agent(
             Model(A=[likelihood], b=[prior], C=[preferences]),
-            learning=Learning(forgetting=1 / settings.memory),
+            learning=Learning(forgetting=1 / settings.memory) if settings.plastic else Learning(0),
             seed=self._rng,
             **self._planning(),
         )
@@ -212,6 +213,8 @@ class IntentionalCulture(ActiveLearner):
 
     def _note(self, cause: int, outcome: int) -> None:
         self._make_room()
+        if not self._settings.plastic:
+            return
         if outcome == NOISE:
             self._forget(self._settings.unlearning)
         self._outcomes.make_room(self._senses.count)
@@ -230,10 +233,15 @@ class IntentionalCulture(ActiveLearner):
         )
         self._goals = [(goal,) for goal in goals]
         self._agent.intend(self._goals)
-        unproven = goals and not self._outcomes.counts[:, 0].any()
+        unproven = goals and self._settings.plastic and not self._outcomes.counts[:, 0].any()
         self._goals_lapse = (
             self._window + FALSE_ALARM_MS / self._window_ms if unproven else math.inf
         )
+
+    def idle(self, seconds: float) -> None:
+        super().idle(seconds)
+        self._outcomes.make_room(self._senses.count)
+        self._choose_goals()
 
     def _forget(self, share: float) -> None:
         super()._forget(share)

@@ -17,6 +17,13 @@ class CultureSettings(SettingsGroup):
     """The base of a culture's own settings."""
 
 
+class PlasticSettings(CultureSettings):
+    """The base of the settings of a culture that can be frozen, as a study's control."""
+
+    plastic: bool = True
+    """If false, the same dish is frozen: it learns nothing, and forgets nothing."""
+
+
 @dataclass(frozen=True)
 class Electrodes:
     """All that a culture knows of its dish. `sensory` is sorted, so it gives no order away."""
@@ -79,12 +86,21 @@ class Thinking(Protocol):
 
 @runtime_checkable
 class Savable(Protocol):
-    """A culture whose learning can be carried into another session."""
+    """A culture that can be carried into another session: its learning, and its identity."""
 
     def save(self) -> Arrays: ...
 
     def restore(self, arrays: Arrays) -> None:
         """Take up what `save` gave. The arrays are untrusted: raise a ValueError on a misfit."""
+        ...
+
+
+@runtime_checkable
+class Idling(Protocol):
+    """A culture that changes between the sessions of a study's schedule."""
+
+    def idle(self, seconds: float) -> None:
+        """Let this long pass with no pulses, at no cost in windows."""
         ...
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from dishloop.cultures.base import Electrodes
-from dishloop.cultures.firing import FiringSettings, motor_trains, random_moves
+from dishloop.cultures.firing import FiringSettings, draw_identity, motor_trains, random_moves
 from dishloop.mea.feedback import windows_in
 from dishloop.messages import NO_SPIKES, Pulses, Spikes
 
@@ -29,7 +29,7 @@ class RandomCulture:
     def __init__(
         self, settings: Settings, electrodes: Electrodes, rng: np.random.Generator
     ) -> None:
-        self._trains = motor_trains(settings, electrodes, rng)
+        self._trains = motor_trains(settings, electrodes, draw_identity(electrodes, rng), rng)
         self._moves = random_moves(electrodes, rng)
         self._windows = windows_in(settings.decide_ms, electrodes.window_ms)
         self._left = 0

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from dishloop.cultures.base import CultureSettings, Electrodes
+from dishloop.cultures.base import Arrays, CultureSettings, Electrodes, checked
 from dishloop.messages import Spikes
 
 Rates = NDArray[np.float64]
@@ -19,6 +19,10 @@ REFRACTORY_MS = 2
 BLOCK_SPIKES, BLOCK_WINDOWS = 2000, 600
 # A region that is not driven is held down to this share of its background.
 INHIBITION = 0.25
+# The shape of the gamma distribution of motor electrodes' shares in their region's drive.
+DRIVE_SHAPE = 4.0
+# No standard normal draw comes near this.
+MAX_DRAW = 40
 
 
 class BackgroundSettings(CultureSettings):
@@ -42,11 +46,33 @@ def move_names(electrodes: Electrodes) -> list[str]:
     return ["still", *(f"motor[{region}]" for region in range(len(electrodes.motor)))]
 
 
+def draw_identity(electrodes: Electrodes, rng: np.random.Generator) -> Arrays:
+    """Draw what makes one dish fire unlike the next, before its settings scale it."""
+    rates, drives = (
+        rng.standard_normal(electrodes.channels),
+        np.full(electrodes.channels, DRIVE_SHAPE),
+    )
+    for region in electrodes.motor:
+        drives[list(region)] = rng.standard_gamma(DRIVE_SHAPE, len(region))
+    return {"rate_draws": rates, "drive_draws": drives}
+
+
+def restored_identity(identity: Arrays, saved: Arrays) -> Arrays:
+    """Take each draw from a saved culture. Those of dishloop 0.1 have none, and keep the new."""
+    return identity | {
+        name: checked(
+            saved, name, draws.shape, 1e-9 if name == "drive_draws" else -MAX_DRAW, MAX_DRAW
+        )
+        for name, draws in identity.items()
+        if name in saved
+    }
+
+
 def background_rates(
-    settings: BackgroundSettings, electrodes: Electrodes, rng: np.random.Generator
+    settings: BackgroundSettings, electrodes: Electrodes, identity: Arrays
 ) -> Rates:
-    """Draw each electrode's rate, log-normal as in real cultures, and 0 where it is excluded."""
-    weights = rng.lognormal(0, settings.rate_spread, electrodes.channels)
+    """Give each electrode's rate, log-normal as in real cultures, and 0 where it is excluded."""
+    weights: Rates = np.exp(settings.rate_spread * identity["rate_draws"])
     weights[list(electrodes.excluded)] = 0
     return weights * float(settings.background_hz * np.count_nonzero(weights) / weights.sum())
 
@@ -90,10 +116,10 @@ def steady_train(rates_hz: Rates, window_ms: float, rng: np.random.Generator) ->
 
 
 def motor_trains(
-    settings: FiringSettings, electrodes: Electrodes, rng: np.random.Generator
+    settings: FiringSettings, electrodes: Electrodes, identity: Arrays, rng: np.random.Generator
 ) -> list[Iterator[Spikes]]:
     """Give a train for each of `move_names`. Each window comes from the move under way."""
-    resting = background_rates(settings, electrodes, rng)
+    resting = background_rates(settings, electrodes, identity)
     regions = [list(region) for region in electrodes.motor]
     motor_hz = sum(resting[region].sum() for region in regions)
     for region in regions:
@@ -102,7 +128,7 @@ def motor_trains(
     rates = [resting]
     for region in regions:
         # A large region has more background to rise above.
-        shares = rng.dirichlet(np.full(len(region), 4))
+        shares = (draws := identity["drive_draws"][region]) / draws.sum()
         rates.append(resting.copy())
         rates[-1][region] += (settings.drive_hz + motor_hz) * shares
     return [steady_train(rates_hz, electrodes.window_ms, rng) for rates_hz in rates]

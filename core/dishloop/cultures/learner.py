@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from pydantic import Field
@@ -12,9 +11,11 @@ from dishloop.cultures.base import Arrays, Electrodes
 from dishloop.cultures.firing import (
     STILL,
     FiringSettings,
+    draw_identity,
     motor_trains,
     move_names,
     random_moves,
+    restored_identity,
     uniforms,
 )
 from dishloop.cultures.senses import NOISE, SILENCE, Senses, SenseSettings
@@ -24,6 +25,7 @@ from dishloop.messages import Json, Pulses, Spikes
 Decision = tuple[int, int]
 """A state, and the move that was chosen in it."""
 
+FLAWS = ("motor_noise", "missed_pulses", "forgetting")
 FORGET_EVERY_MS = 10_000
 RANDOM_MOVE_MS = 100
 
@@ -42,7 +44,7 @@ class LearnerSettings(SenseSettings, FiringSettings):
     missed_pulses: float = Field(0, ge=0, le=1)
     """The chance that a window's pulses go unnoticed."""
     forgetting: float = Field(0, ge=0, le=1)
-    """The share of what it has learned that it loses each minute."""
+    """The share of what it has learned that it loses each minute, between sessions too."""
     variation: float = Field(0, ge=0, le=5)
     """How much dishes differ: the standard deviation of the log odds of each of those three."""
 
@@ -53,16 +55,13 @@ class Learner(ABC):
     def __init__(
         self, settings: LearnerSettings, electrodes: Electrodes, rng: np.random.Generator
     ) -> None:
-        self._new_senses = partial(Senses, settings, electrodes)
-        self._senses = self._new_senses()
+        self._senses = Senses(settings, electrodes)
         self._moves = move_names(electrodes)
-        self._trains = motor_trains(settings, electrodes, rng)
-        self._train = self._move_train = self._trains[STILL]
-        self._chances, self._random_moves = uniforms(rng), random_moves(electrodes, rng)
-        self._motor_noise, self._missed_pulses, self._forgetting = (
-            _vary(chance, rng.normal(0, settings.variation))
-            for chance in (settings.motor_noise, settings.missed_pulses, settings.forgetting)
+        self._settings, self._electrodes, self._rng = settings, electrodes, rng
+        self._take_identity(
+            draw_identity(electrodes, rng) | {"flaw_draws": rng.standard_normal(len(FLAWS))}
         )
+        self._chances, self._random_moves = uniforms(rng), random_moves(electrodes, rng)
         self._window_ms = electrodes.window_ms
         self._decide_windows, self._patience_windows, self._persist_windows = (
             windows_in(duration_ms, self._window_ms)
@@ -76,6 +75,17 @@ class Learner(ABC):
         self._latest: Decision | None = None
         self._unlearned: list[Decision] = []
         """While the senses are in doubt: the last trusted decision, and all those since."""
+
+    def _take_identity(self, identity: Arrays) -> None:
+        """Become the dish that these draws describe: its rates, and its flaws."""
+        settings, self._identity = self._settings, identity
+        self._trains = motor_trains(settings, self._electrodes, identity, self._rng)
+        self._train = self._move_train = self._trains[STILL]
+        self._motor_noise, self._missed_pulses, forgetting = (
+            _vary(getattr(settings, flaw), settings.variation * draw)
+            for flaw, draw in zip(FLAWS, identity["flaw_draws"].tolist(), strict=True)
+        )
+        self._forgetting = forgetting if settings.plastic else 0
 
     @abstractmethod
     def _step(self, state: int) -> int:
@@ -136,12 +146,18 @@ class Learner(ABC):
             "actions": self._moves,
         } | self._deliberation(state)
 
+    def idle(self, seconds: float) -> None:
+        self._window += max(windows_in(seconds * 1000, self._window_ms), self._silence_windows)
+        self._go_without_pulses()
+        self._forget_with_time()
+
     def save(self) -> Arrays:
-        return self._senses.save()
+        return self._senses.save() | self._identity
 
     def restore(self, arrays: Arrays) -> None:
-        senses = self._new_senses()
+        senses = Senses(self._settings, self._electrodes)
         senses.restore(arrays)
+        self._take_identity(restored_identity(self._identity, arrays))
         self._senses, self._latest, self._decided_in, self._unlearned = senses, None, SILENCE, []
 
     def _decide(self, state: int) -> None:
@@ -157,10 +173,13 @@ class Learner(ABC):
             move = next(self._random_moves)
         self._move_train = self._trains[move]
         if self._forgetting:
-            elapsed_ms = (self._window - self._forgot_at) * self._window_ms
-            if elapsed_ms >= FORGET_EVERY_MS:
-                self._forget(1 - (1 - self._forgetting) ** (elapsed_ms / 60_000))
-                self._forgot_at = self._window
+            self._forget_with_time()
+
+    def _forget_with_time(self) -> None:
+        elapsed_ms = (self._window - self._forgot_at) * self._window_ms
+        if self._forgetting and elapsed_ms >= FORGET_EVERY_MS:
+            self._forget(1 - (1 - self._forgetting) ** (elapsed_ms / 60_000))
+            self._forgot_at = self._window
 
     def _end_doubt(self, was_noise: bool) -> None:
         """Learn from the doubtful stretch or, if it was noise, go back to where it began."""

@@ -31,10 +31,9 @@ class ReactiveCulture(Learner):
         from dishloop.inference import QLearner
 
         super().__init__(settings, electrodes, rng)
-        self._rng = rng
         self._learner = QLearner(
             [len(self._moves)],
-            rate=settings.rate,
+            rate=settings.rate if settings.plastic else 0,
             discount=settings.discount,
             precision=settings.precision,
             seed=rng,

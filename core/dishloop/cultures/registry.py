@@ -15,6 +15,7 @@ BUILT_IN = {
     "random": "dishloop.cultures.controls:RandomCulture",
     "parked": "dishloop.cultures.controls:ParkedCulture",
 }
+NEVER_PLASTIC = ("spontaneous", "random", "parked")
 RINGS = {"intentional": "IntentionalRing", "sentient": "SentientRing"}
 
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from pydantic import Field, StrictInt, model_validator
 from scipy import sparse
 
-from dishloop.cultures.base import CultureSettings, Electrodes
+from dishloop.cultures.base import Electrodes, PlasticSettings
 from dishloop.errors import DishloopError
-from dishloop.inference import Agent, Model, Weights
+from dishloop.inference import Agent, Learning, Model, Weights
 from dishloop.messages import NO_SPIKES, Json, Pulses, Spikes
 
 MAX_STATES = 2**13
@@ -20,7 +20,7 @@ MAX_SHOWN = 2**15
 MOVES = {"up": 1, "stay": 0, "down": -1}
 
 
-class RingSettings(CultureSettings):
+class RingSettings(PlasticSettings):
     """What the paper tells its agent, and how it plans. Pong on a grid fills in the first two."""
 
     period: int = Field(ge=1, le=MAX_STATES)
@@ -81,6 +81,7 @@ class _Ring:
             intended=self._goals,
             depth=settings.depth,
             weights=Weights(ambiguity=settings.ambiguity),
+            learning=Learning(rate=float(settings.plastic)),
             seed=self._rng,
         )
         self.agent.reset([0, 0])
@@ -135,6 +136,10 @@ class _Ring:
             "columns": "state (orbit, then paddle)" + (f", one in {stride}" if stride > 1 else ""),
             "values": chances[:, ::stride].round(2).tolist(),
         }
+
+    def idle(self, seconds: float) -> None:
+        """Forget nothing, but expect the ball and the paddle where a session starts them."""
+        self._start(np.array(self.agent.a))
 
     def save(self) -> dict[str, NDArray[Any]]:
         return {"counts": np.array(self.agent.a), "sensory": np.array(self._electrodes.sensory)}

@@ -25,9 +25,9 @@ def is_saved_culture(path: Path) -> bool:
 
 
 def dump(culture: Culture, kind: str) -> bytes:
-    """Return the file that holds what `culture` has learned."""
+    """Return the file that holds `culture`: which dish it is, and what it has learned."""
     if not isinstance(culture, Savable):
-        raise DishloopError(f"The {kind!r} culture learns nothing that can be saved")
+        raise DishloopError(f"The {kind!r} culture has nothing that can be saved")
     file = io.BytesIO()
     write_arrays(file, culture.save() | {KIND_KEY: kind})
     return file.getvalue()

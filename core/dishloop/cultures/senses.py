@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from dishloop.cultures.base import Arrays, CultureSettings, Electrodes, checked
+from dishloop.cultures.base import Arrays, Electrodes, PlasticSettings, checked
 from dishloop.cultures.surprise import PACE_EDGES_MS, RATIO_EDGES, Expectations, Step
 from dishloop.messages import Pulses
 
@@ -29,7 +29,7 @@ BEFORE_SILENCE, SHORTEST_NOISE = 0.2, 4
 REMEMBERED_PATTERNS = 4096
 
 
-class SenseSettings(CultureSettings):
+class SenseSettings(PlasticSettings):
     """What a culture assumes of its pulses."""
 
     burst_share: float = Field(0.9, gt=0, le=1)
@@ -62,7 +62,7 @@ class Senses:
         self.labels = list(GIVEN_STATES)
         """The name of each state in `order`."""
         self._patterns: list[Pattern] = []
-        self.expectations = Expectations(sites)
+        self.expectations = Expectations(sites, settings.plastic)
         for _ in GIVEN_STATES:
             self.expectations.add_state()
         self._states: dict[Pattern, int] = {}

@@ -9,8 +9,9 @@ from itertools import chain
 import numpy as np
 from pydantic import Field
 
-from dishloop.cultures.base import Electrodes
+from dishloop.cultures.base import Arrays, Electrodes, checked
 from dishloop.cultures.firing import (
+    MAX_DRAW,
     REFRACTORY_MS,
     SAMPLES_PER_MS,
     BackgroundSettings,
@@ -18,6 +19,7 @@ from dishloop.cultures.firing import (
     background_rates,
     block_windows,
     draw_windows,
+    restored_identity,
     uniforms,
 )
 from dishloop.mea.feedback import windows_in
@@ -51,14 +53,33 @@ class SpontaneousCulture:
         self, settings: Settings, electrodes: Electrodes, rng: np.random.Generator
     ) -> None:
         self._settings, self._electrodes, self._rng = settings, electrodes, rng
-        self._rates_hz = background_rates(settings, electrodes, rng)
-        self._train = chain.from_iterable(self._blocks())
+        self._take_identity({"rate_draws": rng.standard_normal(electrodes.channels)}, {})
         self._chances = uniforms(rng)
         self._positions_um = np.array(electrodes.positions_um)
-        self._responders: dict[int, list[float]] = {}
         self._evoked: dict[int, list[tuple[float, int]]] = defaultdict(list)
         self._window = -1
         self._spent = self._spent_at_ms = 0.0
+
+    def _take_identity(self, identity: Arrays, paths: dict[int, Rates]) -> None:
+        """`paths` has the draws of each electrode's answer to each one that has been pulsed."""
+        self._identity, self._paths = identity, paths
+        self._rates_hz = background_rates(self._settings, self._electrodes, identity)
+        self._train = chain.from_iterable(self._blocks())
+        self._responders: dict[int, list[float]] = {}
+
+    def save(self) -> Arrays:
+        pulsed, channels = sorted(self._paths), self._electrodes.channels
+        return self._identity | {
+            "pulsed": np.isin(np.arange(channels), pulsed),
+            "path_draws": np.reshape([self._paths[channel] for channel in pulsed], (-1, channels)),
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        channels = self._electrodes.channels
+        pulsed = np.flatnonzero(checked(arrays, "pulsed", (channels,), high=1)).tolist()
+        draws = checked(arrays, "path_draws", (len(pulsed), channels), -MAX_DRAW, MAX_DRAW)
+        paths = dict(zip(pulsed, draws, strict=True))
+        self._take_identity(restored_identity(self._identity, arrays), paths)
 
     def step(self, pulses: Pulses) -> Spikes:
         self._window += 1
@@ -114,9 +135,9 @@ class SpontaneousCulture:
         distances_um = np.linalg.norm(self._positions_um - self._positions_um[channel], axis=1)
         shares = np.exp(-distances_um / self._settings.reach_um)
         shares[list(self._electrodes.excluded)] = 0
-        self._responders[channel] = (
-            (shares * self._rng.lognormal(size=len(shares))).cumsum().tolist()
-        )
+        if channel not in self._paths:
+            self._paths[channel] = self._rng.standard_normal(len(shares))
+        self._responders[channel] = (shares * np.exp(self._paths[channel])).cumsum().tolist()
         return self._responders[channel]
 
 

@@ -27,8 +27,8 @@ Step = tuple[int, int, int, int]
 class Expectations:
     """What usually follows what, as counts that start with no opinion."""
 
-    def __init__(self, sites: int) -> None:
-        self._sites = max(sites, 2)
+    def __init__(self, sites: int, plastic: bool = True) -> None:
+        self._sites, self._plastic = max(sites, 2), plastic
         self._successors: list[dict[int, float]] = []
         """For each state, how often it changed into each other one."""
         self._departures: list[float] = []
@@ -58,6 +58,8 @@ class Expectations:
         )
 
     def count(self, before: int, after: int, ratio: int, pace: int, weight: float = 1.0) -> None:
+        if not self._plastic:
+            return
         if before != after:
             row = self._successors[before]
             row[after] = row.get(after, 0.0) + weight

@@ -14,7 +14,8 @@ from dishloop.mea.pulses import Pulse, by_window
 from dishloop.mea.safety import Guard, Train
 from dishloop.messages import Event, FeedbackKind, Pulses
 
-Condition = Literal["stimulus", "silent", "no-feedback", "rest"]
+Condition = Literal["stimulus", "random-feedback", "silent", "no-feedback", "rest"]
+"""What a hit and a miss bring, from the most feedback to the least."""
 
 
 def windows_in(duration_ms: float, window_ms: float) -> int:
@@ -86,20 +87,38 @@ class Feedback:
         settings = self._settings
         self.pulses = {}
         self._start = self._rest_from = self.until = window
-        if condition == "stimulus" and settings.given_by == "game":
-            return
-        if event == "hit" and condition == "stimulus":
+        if condition == "random-feedback":
+            self._start_at_random(event, window)
+        elif condition == "stimulus":
+            if settings.given_by == "dish":
+                self._start_pulses(event, window)
+        elif event == "miss" and condition != "no-feedback":
+            self.hold_until = self.until = window + self._miss_windows
+
+    def _start_pulses(self, event: Event, window: int) -> None:
+        settings = self._settings
+        if event == "hit":
             self._kind, self.pulses = "burst", _from(window, self._burst)
             self._rest_from = self.until = window + windows_in(settings.burst_ms, self._window_ms)
-        elif event == "miss" and condition != "no-feedback":
-            noise_end = window + windows_in(settings.noise_ms, self._window_ms)
-            self.hold_until = self.until = noise_end + windows_in(settings.rest_ms, self._window_ms)
-            if condition == "stimulus":
-                self._kind, self.pulses = (
-                    "noise",
-                    _from(window, by_window(self._draw_noise(), self._window_ms)),
-                )
-                self._rest_from = noise_end
+        else:
+            noise = by_window(self._draw_noise(), self._window_ms)
+            self._kind, self.pulses = "noise", _from(window, noise)
+            self._rest_from = window + windows_in(settings.noise_ms, self._window_ms)
+            self.hold_until = self.until = window + self._miss_windows
+
+    def _start_at_random(self, event: Event, window: int) -> None:
+        # The odds are fixed: `intentional` learns even from odds that follow its recent hit rate.
+        drawn: Event = "hit" if self._rng.random() < 0.5 else "miss"
+        self._start_pulses(drawn, window)
+        if (event, drawn) == ("miss", "hit"):
+            # A game serves again when a hold ends, so a miss needs one, however short.
+            self.hold_until = min(max(self.until, window + 2), window + self._miss_windows)
+            self.until = max(self.until, self.hold_until)
+
+    @cached_property
+    def _miss_windows(self) -> int:
+        durations_ms = (self._settings.noise_ms, self._settings.rest_ms)
+        return sum(windows_in(each, self._window_ms) for each in durations_ms)
 
     def check_event(self, window: int) -> None:
         """Refuse an event in `window`, if the recording before it told the game to hold."""

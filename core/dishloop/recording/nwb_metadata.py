@@ -84,8 +84,10 @@ def _subject(document: Document) -> Subject:
         species = _species(notes["species"] or "")
     else:
         species = SYNTHETIC if source == "simulation" else SPECIES["human"]
+    # DANDI makes a folder's name of it, and gathers a culture's sessions there.
+    name = re.sub(r"[^\w.-]", "-", (has_cells and notes.get("culture_id")) or document.id)
     return Subject(
-        subject_id=f"{SUBJECTS.get(source, source)}-{document.id}",
+        subject_id=f"{SUBJECTS.get(source, source)}-{name}",
         description=text("; ".join(about)),
         species=species,
         strain=text(notes["cell_line"]) if has_cells and notes["cell_line"] else None,

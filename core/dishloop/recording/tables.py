@@ -155,7 +155,7 @@ class Rallies:
                     rows.append(self._row(missed=True))
                     self._serve = self._next
                 self._counter.add(event)
-            if frame.hold:
+            if frame.hold and not self._counter.in_rally:
                 self._serve = self._next + 1
         return np.array(rows, RALLY)
 

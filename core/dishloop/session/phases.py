@@ -1,11 +1,13 @@
 """A session's phases: where each begins, and which one is in force."""
 
+import json
 import math
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from dishloop.mea.feedback import Condition, windows_in
 
@@ -39,12 +41,32 @@ def conditions(settings: Mapping[str, Any], windows: int) -> list[Condition]:
     return list(dict.fromkeys(span.condition for span in spans(settings, max(windows, 1))))
 
 
+def compared(settings: Mapping[str, Any], windows: int) -> list[Span]:
+    """List the phases in which a study compares early with late: all those of one sort.
+
+    Phases are of one sort if their condition and settings are the same. Of the sorts with the
+    most feedback it is the longest, so that a baseline or an easier start is never "early".
+    """
+    sorts = defaultdict(list)
+    for span in spans(settings, windows):
+        phase = settings["phases"][span.phase] if settings["phases"] else {}
+        changes = {key: group for key, group in phase.items() if group and isinstance(group, dict)}
+        sorts[span.condition, span.swap_motor, json.dumps(changes, sort_keys=True)].append(span)
+    return max(
+        sorts.values(),
+        key=lambda sort: (
+            -get_args(Condition).index(sort[0].condition),
+            sum(span.stop - span.start for span in sort),
+        ),
+    )
+
+
 def early_windows(total_windows: int) -> int:
     """Count the windows of the early period, which is a session's first quarter."""
     return -(-total_windows // 4)
 
 
-class Schedule:
+class PhaseCursor:
     """The phase in force. Call `enter` on reaching `next_change`."""
 
     def __init__(self, spans: Sequence[Span]) -> None:

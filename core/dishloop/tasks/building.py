@@ -12,7 +12,7 @@ from dishloop.errors import DishloopError, Refusal
 from dishloop.mea.layout import Layout
 from dishloop.messages import Recording, Stimulate
 from dishloop.plugins import Catalogue, is_built_in, parse_settings
-from dishloop.session.phases import Schedule
+from dishloop.session.phases import PhaseCursor
 from dishloop.tasks.base import Needs, Task
 from dishloop.tasks.checking import as_sent
 
@@ -56,12 +56,12 @@ def needs_of(task: Any, settings: Any) -> Needs:
 def build(
     task: Any,
     settings_in: Callable[[int], Any],
-    schedule: Schedule,
+    cursor: PhaseCursor,
     new_layout: Callable[[], Layout],
     rng: np.random.Generator,
 ) -> Task:
     """Build a task from its class. `settings_in` gives its settings in a phase, by its number."""
-    by_phase = {span.phase: settings_in(span.phase) for span in schedule.spans}
+    by_phase = {span.phase: settings_in(span.phase) for span in cursor.spans}
 
     def start(settings: Any, layout: Layout, rng: np.random.Generator) -> Task:
         with _naming_errors("building it"):
@@ -73,8 +73,8 @@ def build(
             # What its constructor refuses must not show only once tissue has been stimulated.
             start(later, new_layout(), np.random.default_rng(0))
     layout = new_layout()
-    phased = _Phased(lambda settings: start(settings, layout, rng), by_phase, schedule, layout)
-    return phased if len(schedule.spans) > 1 else phased.task
+    phased = _Phased(lambda settings: start(settings, layout, rng), by_phase, cursor, layout)
+    return phased if len(cursor.spans) > 1 else phased.task
 
 
 class _Checked:
@@ -100,29 +100,29 @@ class _Phased:
         self,
         start: Callable[[Any], Task],
         by_phase: Mapping[int, Any],
-        schedule: Schedule,
+        cursor: PhaseCursor,
         layout: Layout,
     ) -> None:
-        self._start, self._schedule, self._layout = start, schedule, layout
+        self._start, self._cursor, self._layout = start, cursor, layout
         self._settings, self._held = by_phase, False
         self._follow()
-        self.task = start(self._settings[schedule.span.phase])
+        self.task = start(self._settings[cursor.span.phase])
 
     def _follow(self) -> bool:
         """Return whether the motor regions have changed places, and the task cannot know."""
-        layout, span = self._layout, self._schedule.span
+        layout, span = self._layout, self._cursor.span
         layout.condition = span.condition
         if swaps := span.swap_motor != layout.swapped:
             layout.swap_motor()
         return swaps and not layout.has_decoder
 
     def stimulate(self, window: int) -> Stimulate:
-        schedule = self._schedule
-        if window < schedule.next_change:
+        cursor = self._cursor
+        if window < cursor.next_change:
             return self.task.stimulate(window)
-        before = self._settings[schedule.span.phase]
-        schedule.enter(window)
-        settings = self._settings[schedule.span.phase]
+        before = self._settings[cursor.span.phase]
+        cursor.enter(window)
+        settings = self._settings[cursor.span.phase]
         if self._follow() or settings != before:
             self.task = self._start(settings)
         message = self.task.stimulate(window)

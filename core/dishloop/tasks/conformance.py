@@ -20,7 +20,7 @@ from dishloop.mea.layout import Layout
 from dishloop.mea.pulses import check_columns, in_order
 from dishloop.mea.safety import Guard, Limits, Waveform
 from dishloop.messages import NO_PULSES, NO_SPIKES, Recording, Spikes, Stimulate
-from dishloop.session.phases import Schedule, Span
+from dishloop.session.phases import PhaseCursor, Span
 from dishloop.session.scores import ScoreSummaries
 from dishloop.tasks.building import TASKS, build, needs_of, settings_for
 
@@ -109,8 +109,8 @@ class _Trial:
         rng = np.random.default_rng(0)
         array = _shuffled(self._array, rng) if shuffled else self._array
         layout = partial(Layout, array, WINDOW_MS, AMPLITUDE, DecoderSettings())
-        schedule = Schedule([Span(0, sys.maxsize, condition, False, 0)])
-        task = build(self._class, lambda _: self._settings, schedule, layout, rng.spawn(1)[0])
+        cursor = PhaseCursor([Span(0, sys.maxsize, condition, False, 0)])
+        task = build(self._class, lambda _: self._settings, cursor, layout, rng.spawn(1)[0])
         guard, scores = Guard(array, Limits(), Waveform()), ScoreSummaries(WINDOWS)
         chosen = feedback_settings.model_copy(update={"given_by": self._given_by})
         feedback, messages = Feedback(chosen, array.sensory, WINDOW_MS, rng), []

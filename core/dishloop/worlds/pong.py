@@ -32,7 +32,7 @@ class Pong:
         self._radius, self._reach = court.ball_radius_px, court.paddle_px / 2
         self._ball_step = court.ball_px_per_s * window_ms / 1000
         self._paddle_step = court.paddle_px_per_s * window_ms / 1000
-        self._held = False
+        self._held = self._after_hit = False
         self._serve()
 
     def _serve(self) -> None:
@@ -56,6 +56,7 @@ class Pong:
         if along >= 2.0 * room_x:
             self._x %= 2.0 * room_x
             event = "hit" if abs(y - self._paddle) <= self._reach else "miss"
+            self._after_hit = event == "hit"
             self._out = event == "miss" and self._layout.condition != "no-feedback"
         pulses = self._code.encode((y - self._paddle) / height, 1.0 - x / room_x)
         ball = [(x + radius) / self._width, y / height]
@@ -68,7 +69,9 @@ class Pong:
             low, high = self._reach, self._height - self._reach
             self._paddle = low if paddle < low else high if paddle > high else paddle
         # In real time a hold can begin a little after the miss, when a new ball is already out.
-        self._out = self._out or recording.hold
+        # Under `random-feedback` one may follow a hit, and the rally then goes on.
+        if recording.hold and not self._after_hit:
+            self._out = True
         self._held = recording.hold
 
 

@@ -11,7 +11,8 @@ from distributed import Client, Future, KilledWorker
 
 from dishloop._support.version import __version__
 from dishloop.errors import DishloopError
-from dishloop.experiments.study.sessions import Batch, Outcome, one_line, run_batch
+from dishloop.experiments.study.outcomes import Outcome
+from dishloop.experiments.study.sessions import Batch, one_line, run_batch
 
 BATCH_S = 0.25
 MAX_BATCH = 50
@@ -21,7 +22,7 @@ PATIENCE_S = 60
 KILLED = Outcome(
     error="its worker died each time that it ran: a crash, a hang, or too little memory"
 )
-KEPT = "finished sessions are kept, so run the same command to go on"
+KEPT = "what has finished is kept, so run the same command to go on"
 
 
 class Dispatcher:
@@ -32,12 +33,12 @@ class Dispatcher:
         # Keys that share their first part are one task group, which is all that Dask remembers.
         name = f"sessions-{secrets.token_hex(8)}"
         self._keys = ((name, number) for number in count())
-        self._session_s: dict[str, float] = {}
+        self._culture_s: dict[str, float] = {}
         self._threads = 0
         self._polled_at = self._staffed_at = time.monotonic()
 
-    def run(self, work: Iterable[Batch]) -> Iterator[tuple[Batch, list[Outcome]]]:
-        """Yield outcomes as they come, until every session in `work` has one."""
+    def run(self, work: Iterable[Batch]) -> Iterator[tuple[Batch, list[list[Outcome]]]]:
+        """Yield outcomes as they come, until every culture in `work` has them."""
         suspects: list[Batch] = []
         try:
             self._poll()
@@ -48,7 +49,7 @@ class Dispatcher:
                     yield batch, outcomes
             # Dask blames a death on all that the worker held. Run alone, only the culprit fails.
             for batch, outcomes in self._stream(iter(suspects), alone=True):
-                yield batch, outcomes or [KILLED]
+                yield batch, outcomes or [[KILLED]]
         except (CancelledError, OSError) as error:
             raise DishloopError(f"the connection to the cluster was lost; {KEPT}") from error
 
@@ -57,14 +58,14 @@ class Dispatcher:
         for arm, seeds in work:
             start = 0
             while start < len(seeds):
-                session_s = max(self._session_s.get(arm.key, BATCH_S), BATCH_S / MAX_BATCH)
-                size = max(1, int(BATCH_S / session_s))
+                culture_s = max(self._culture_s.get(arm.key, BATCH_S), BATCH_S / MAX_BATCH)
+                size = max(1, int(BATCH_S / culture_s))
                 yield Batch(arm, seeds[start : start + size])
                 start += size
 
     def _stream(
         self, batches: Iterator[Batch], alone: bool
-    ) -> Iterator[tuple[Batch, list[Outcome] | None]]:
+    ) -> Iterator[tuple[Batch, list[list[Outcome]] | None]]:
         running: dict[Future, Batch] = {}
         done: queue.SimpleQueue[Future] = queue.SimpleQueue()
         while True:
@@ -91,9 +92,9 @@ class Dispatcher:
             yield running.pop(future), outcomes
             future.release()
 
-    def _collect(self, future: Future, batch: Batch) -> list[Outcome] | None:
+    def _collect(self, future: Future, batch: Batch) -> list[list[Outcome]] | None:
         """Fetch a batch's outcomes, or return None if workers kept dying under it."""
-        outcomes: list[Outcome]
+        outcomes: list[list[Outcome]]
         try:
             outcomes, seconds = future.result(timeout=FETCH_S)
         except KilledWorker:
@@ -105,7 +106,7 @@ class Dispatcher:
                 f"the cluster cannot run sessions ({one_line(error)}): "
                 f"its scheduler and workers all need dishloop {__version__}"
             ) from error
-        self._session_s[batch.arm.key] = seconds / len(outcomes)
+        self._culture_s[batch.arm.key] = seconds / len(outcomes)
         return outcomes
 
     def _poll(self) -> None:

@@ -7,8 +7,8 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, Literal, NamedTuple
+from functools import cache, partial
+from typing import Any, Literal
 
 from pydantic import Field, StrictBool, field_validator
 
@@ -17,18 +17,19 @@ from dishloop._support import schema
 from dishloop._support.version import __version__
 from dishloop.config import MAX_SECONDS, Settings
 from dishloop.errors import DishloopError
-from dishloop.experiments.study import code
-from dishloop.session.metrics import RallyMetrics
+from dishloop.experiments.study import code, controls
+from dishloop.experiments.study.outcomes import Stretches, Tested, compared_stretches, tested_score
+from dishloop.experiments.study.samples import Cell, name_of
+from dishloop.experiments.study.schedule import Schedule
+from dishloop.messages import Json
 from dishloop.session.scores import NAME
 from dishloop.tasks.building import TASKS
 
 MAX_SESSIONS = 200_000
 MAX_GROUPS = 1000
 MAX_NESTING = 8
-BASELINES = ("random", "parked")
 
 Procedure = Literal["session", "trained", "yoked"]
-Cell = str | int | float
 Digest = Callable[[frozenset[str]], str]
 
 
@@ -47,6 +48,7 @@ class StudyFile(schema.SettingsGroup):
     vary: dict[str, Any] = {}
     controls: StrictBool = True
     yoked: Yoking | None = None
+    schedule: Schedule = Schedule()
     score: str | None = Field(None, pattern=f"^{NAME.pattern}$")
     """The score to test. By default the task's own choice, or else `hit_rate`."""
     lower_is_better: StrictBool | None = None
@@ -77,44 +79,42 @@ class StudyFile(schema.SettingsGroup):
         return {} if yoked is True else None if yoked is False else yoked
 
 
-class Tested(NamedTuple):
-    """The score that a study's claims are about."""
-
-    name: str = "hit_rate"
-    lower_is_better: bool = False
-
-    @property
-    def words(self) -> str:
-        return self.name.replace("_", " ")
-
-
 @dataclass(frozen=True)
 class Arm:
     """One thing to run on every seed. Arms with the same `key` give the same results."""
 
     key: str
     settings: dict[str, Any]
-    seconds: float
-    procedure: Procedure = "session"
-    test_seconds: float | None = None
-    code: str = ""
+    schedule: Schedule
+    stretches: Stretches
+    """Where early is compared with late."""
+    procedure: Procedure
+    test_seconds: float | None
+    code: str
     """The digest of its plug-ins' code."""
-    tested: Tested = Tested()  # noqa: RUF009
+    tested: Tested
+
+    @property
+    def slots(self) -> list[tuple[int, int]]:
+        """The day and number of each session that it reports. A test follows the last."""
+        return self.schedule.slots if self.procedure == "session" else self.schedule.slots[-1:]
 
 
 @dataclass(frozen=True)
-class Group:
+class PlannedGroup:
     """One combination of the varied settings, with the controls that go with it."""
 
     number: int
     varied: dict[str, Cell]
     """Each varied setting's value: a number, text, or the JSON of anything else."""
+    filled: Json
+    """All its settings but the array."""
     arm: Arm
     controls: dict[str, Arm]
 
     @property
     def name(self) -> str:
-        return _name(self.varied) or str(self.arm.settings.get("label") or "all sessions")
+        return name_of(self.varied) or str(self.arm.settings.get("label") or "all sessions")
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class Study:
     """A checked study."""
 
     file: StudyFile
-    groups: list[Group]
+    groups: list[PlannedGroup]
 
     @property
     def seeds(self) -> Sequence[int]:
@@ -130,7 +130,7 @@ class Study:
 
     @property
     def arms(self) -> list[Arm]:
-        """List each arm once. Controls are quickest, so they come last and fill idle workers."""
+        """List each arm once. The quickest controls come last, and fill idle workers."""
         arms = [group.arm for group in self.groups]
         arms += [arm for group in self.groups for arm in group.controls.values()]
         return list({arm.key: arm for arm in arms}.values())
@@ -140,9 +140,11 @@ def plan(table: Mapping[str, Any]) -> Study:
     """Check all of a study file's contents, and lay out its groups."""
     if misplaced := [key for key in table if key in Settings.model_fields and key != "seed"]:
         raise DishloopError(f"{misplaced[0]}: a session's setting goes under [settings] or [vary]")
-    for section, key in itertools.product(("settings", "vary"), StudyFile.model_fields):
+    for section, key in itertools.product(("settings", "vary", "schedule"), StudyFile.model_fields):
         if isinstance(table.get(section), Mapping) and key in table[section]:
             raise DishloopError(f"{section}.{key}: move `{key}` to the top, above [{section}]")
+    for key in table.keys() & Schedule.model_fields.keys():
+        raise DishloopError(f"{key}: it goes under [schedule]")
     file = StudyFile.parse(table)
     fixed, vary = _by_path("settings", file.settings), _by_path("vary", file.vary)
     for path, values in vary.items():
@@ -153,7 +155,7 @@ def plan(table: Mapping[str, Any]) -> Study:
     count = math.prod(map(len, vary.values()))
     if count > MAX_GROUPS:
         raise DishloopError(f"vary: it makes more combinations than the limit of {MAX_GROUPS:,}")
-    if (sessions := count * len(file.seeds)) > MAX_SESSIONS:
+    if (sessions := count * len(file.seeds) * len(file.schedule.slots)) > MAX_SESSIONS:
         raise DishloopError(f"{sessions:,} sessions are more than the limit of {MAX_SESSIONS:,}")
     cells = {path: _as_cells(path, values) for path, values in vary.items()}
     base = _lay_over({}, fixed)
@@ -163,15 +165,9 @@ def plan(table: Mapping[str, Any]) -> Study:
         varied = {path: cells[path][place] for path, (place, _) in chosen.items()}
         settings = _lay_over(base, {path: value for path, (_, value) in chosen.items()})
         try:
-            arm = _arm(file, settings, digest)
-            # Some faults show only when a task is built.
-            Settings.parse(settings).make_task()
-            phases = Settings.parse(settings).phases if "condition" in vary else []
-            if phases and all(phase.condition for phase in phases):
-                raise DishloopError("vary.condition: it changes nothing, as each phase has its own")
-            groups.append(Group(number, varied, arm, _controls(file, settings, digest)))
+            groups.append(_group(file, number, varied, settings, digest))
         except DishloopError as error:
-            where = f" (checking the group {_name(varied)[:200]!r})" if varied else ""
+            where = f" (checking the group {name_of(varied)[:200]!r})" if varied else ""
             raise DishloopError(f"{error}{where}") from None
     return Study(file, groups)
 
@@ -221,49 +217,55 @@ def _as_cells(path: str, values: Sequence[Any]) -> list[Cell]:
     return cells
 
 
-def _name(varied: Mapping[str, Cell]) -> str:
-    return ", ".join(f"{path} = {cell}" for path, cell in varied.items())
+def _group(
+    file: StudyFile, number: int, varied: dict[str, Cell], settings: Json, digest: Digest
+) -> PlannedGroup:
+    full = Settings.parse(settings | {"seed": 0})
+    filled, windows = full.model_dump(mode="json", exclude={"array"}), full.total_windows
+    make_arm = partial(_arm, file, digest, compared_stretches(filled, windows))
+    arm = make_arm(settings)
+    full.make_task()  # Some faults show only when a task is built.
+    file.schedule.check(full.seconds)
+    if "condition" in varied and full.phases and all(phase.condition for phase in full.phases):
+        raise DishloopError("vary.condition: it changes nothing, as each phase has its own")
+    # Without what only describes a session, groups with one protocol share their controls.
+    protocol = {key: value for key, value in settings.items() if key not in ("label", "notes")}
+    changes: dict[str, Json] = {}
+    if file.controls:
+        if frozen := controls.frozen(full.culture):
+            changes[controls.FROZEN] = {"culture": frozen}
+        condition = controls.uninformative(filled, windows)[0]
+        if not frozen or condition != controls.tested_condition(filled, windows):
+            changes[condition] = controls.under(filled, windows, condition)
+        changes |= {kind: {"culture": kind} for kind in controls.BASELINES}
+    arms = {name: make_arm(protocol | change) for name, change in changes.items()}
+    if file.yoked:
+        arms |= {name: make_arm(protocol, name) for name in ("trained", "yoked")}
+    return PlannedGroup(number, varied, filled, arm, arms)
 
 
 def _arm(
     file: StudyFile,
-    settings: dict[str, Any],
     digest: Digest,
+    stretches: Stretches,
+    settings: Json,
     procedure: Procedure = "session",
-    test_seconds: float | None = None,
 ) -> Arm:
     with plugins.modules_used() as modules:
         full = Settings.parse(settings | {"seed": 0})
     if full.on_device:
-        raise DishloopError("culture: a study runs simulated cultures, not a device")
+        raise DishloopError(
+            "culture: a study file runs simulated cultures. For a device, study the folder of its "
+            "recordings"
+        )
     if full.game == "remote":
         raise DishloopError("game: a study plays its task, not a remote game")
     if full.start_from:
-        raise DishloopError("start_from: a study grows a fresh culture for each session")
-    identity = [__version__, procedure, test_seconds, full.model_dump(mode="json")]
-    key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:20]
-    hashed, tested = digest(frozenset(modules)), _tested(file, TASKS.class_of(full.task))
-    return Arm(f"{key}-{hashed}", settings, full.seconds, procedure, test_seconds, hashed, tested)
-
-
-def _tested(file: StudyFile, task: Any) -> Tested:
-    usual = Tested(
-        getattr(task, "score", None) or "hit_rate", getattr(task, "lower_is_better", False)
-    )
-    tested = usual if file.score in (None, usual.name) else Tested(file.score or "")
-    if tested.name in RallyMetrics.model_fields and tested.name != "hit_rate":
-        raise DishloopError(f"score: {tested.name} depends on a period's length, so test hit_rate")
-    lower = file.lower_is_better
-    return tested if lower is None else tested._replace(lower_is_better=lower)
-
-
-def _controls(file: StudyFile, settings: dict[str, Any], digest: Digest) -> dict[str, Arm]:
-    # Without what only describes a session, groups with one protocol share their controls.
-    protocol = {key: value for key, value in settings.items() if key not in ("label", "notes")}
-    controls: dict[str, Arm] = {}
-    if file.controls:
-        controls |= {kind: _arm(file, protocol | {"culture": kind}, digest) for kind in BASELINES}
-    if file.yoked:
-        controls["trained"] = _arm(file, protocol, digest, "trained", file.yoked.test_seconds)
-        controls["yoked"] = _arm(file, protocol, digest, "yoked", file.yoked.test_seconds)
-    return controls
+        raise DishloopError("start_from: a study grows a fresh culture for each seed")
+    test_seconds = file.yoked.test_seconds if file.yoked and procedure != "session" else None
+    identity = [__version__, procedure, test_seconds, stretches, file.schedule.model_dump()]
+    text = json.dumps([*identity, full.model_dump(mode="json")], sort_keys=True)
+    hashed = digest(frozenset(modules))
+    key = f"{hashlib.sha256(text.encode()).hexdigest()[:20]}-{hashed}"
+    tested = tested_score(TASKS.class_of(full.task), file.score, file.lower_is_better)
+    return Arm(key, settings, file.schedule, stretches, procedure, test_seconds, hashed, tested)

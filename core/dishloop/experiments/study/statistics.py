@@ -1,4 +1,4 @@
-"""Estimates, tests and power, for one value a session."""
+"""Estimates and tests, for one value a culture."""
 
 import math
 from bisect import bisect_left
@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from dishloop.experiments.study.samples import Values, known
 
 ALPHA = 0.05
 POWER = 0.8
-MIN_SESSIONS = 3
+MIN_CULTURES = 3
 MAX_NEEDED = 100_000
 # Scores that differ by less than this differ only by rounding.
 ROUNDING = 1e-9
@@ -20,13 +20,13 @@ ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean over sessions, with its 95% interval. What the data cannot give is None.
+    """A mean over cultures, with its 95% interval. What the data cannot give is None.
 
-    `d` is the mean over the standard deviation: Cohen's d_z, for paired differences. `p` is
-    two-sided, against a mean of 0.
+    `d` is the mean over the standard deviation of one difference: Cohen's d_z, if they are paired.
+    `p` is two-sided, against a mean of 0.
     """
 
-    sessions: int
+    cultures: int
     mean: float | None = None
     low: float | None = None
     high: float | None = None
@@ -34,25 +34,30 @@ class Estimate:
     p: float = 1.0
 
 
-def estimate(values: Values) -> Estimate:
-    """Apply Student's t to the sessions that have a value."""
-    values = known(values)
-    count = len(values)
-    if not count:
+def estimate(values: Values, others: Values | None = None) -> Estimate:
+    """Apply Student's t to the cultures that have a value, or Welch's to their lead over others."""
+    sides = [known(values)] if others is None else [known(values), -known(others)]
+    counts = [len(side) for side in sides]
+    if not (fewest := min(counts)):
         return Estimate(0)
-    mean = float(values.mean())
+    mean = sum(float(side.mean()) for side in sides)
     mean = mean if abs(mean) > ROUNDING else 0.0
-    if count < MIN_SESSIONS:
-        return Estimate(count, mean)
-    if np.ptp(values) < ROUNDING:
-        # t would be infinite, though a few sessions can well agree by chance. Count signs instead.
-        p = float(stats.binomtest(count, count).pvalue) if mean else 1.0
-        return Estimate(count, mean, p=p)
-    deviation = float(values.std(ddof=1))
-    error = deviation / math.sqrt(count)
-    margin = float(stats.t.isf(ALPHA / 2, count - 1)) * error
-    p = 2 * float(stats.t.sf(abs(mean) / error, count - 1))
-    return Estimate(count, mean, mean - margin, mean + margin, mean / deviation, p)
+    if fewest < MIN_CULTURES:
+        return Estimate(fewest, mean)
+    variances = [float(side.var(ddof=1)) for side in sides]
+    if max(variances) < ROUNDING**2:
+        # t would be infinite, though a few cultures can well agree by chance. So count the equally
+        # likely ways to give them signs, or to split them in two.
+        log_ways = (
+            fewest * math.log(2) if others is None else math.log(math.comb(sum(counts), fewest))
+        )
+        return Estimate(fewest, mean, p=2 * math.exp(-log_ways) if mean else 1.0)
+    shares = [variance / count for variance, count in zip(variances, counts, strict=True)]
+    error = math.sqrt(sum(shares))
+    freedom = 1 / sum((s / error**2) ** 2 / (n - 1) for s, n in zip(shares, counts, strict=True))
+    margin = -float(special.stdtrit(freedom, ALPHA / 2)) * error
+    p = 2 * float(special.stdtr(freedom, -abs(mean) / error))
+    return Estimate(fewest, mean, mean - margin, mean + margin, mean / math.sqrt(sum(variances)), p)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -64,19 +69,19 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [float(p) for p in adjusted]
 
 
-def power(d: float, sessions: int, alpha: float) -> float:
+def power(d: float, cultures: int, alpha: float) -> float:
     """Return the chance that a two-sided paired t-test finds an effect of `d`, with its sign."""
-    critical = stats.t.isf(alpha / 2, sessions - 1)
-    return float(stats.nct.sf(critical, sessions - 1, abs(d) * math.sqrt(sessions)))
+    critical = stats.t.isf(alpha / 2, cultures - 1)
+    return float(stats.nct.sf(critical, cultures - 1, abs(d) * math.sqrt(cultures)))
 
 
-def sessions_needed(d: float | None, alpha: float = ALPHA) -> int | None:
-    """Return the fewest sessions that give 80% power, or None if that is over `MAX_NEEDED`."""
+def cultures_needed(d: float | None, alpha: float = ALPHA) -> int | None:
+    """Return the fewest that give one t-test 80% power, or None if that is over `MAX_NEEDED`."""
     if not d:
         return None
-    # The normal approximation is a lower bound, and t never needs 30 sessions more.
+    # The normal approximation is a lower bound, and t never needs 30 cultures more.
     least = int(((stats.norm.isf(alpha / 2) + stats.norm.ppf(POWER)) / d) ** 2)
     if least > MAX_NEEDED:
         return None
-    counts = range(max(least, MIN_SESSIONS), least + 32)
+    counts = range(max(least, MIN_CULTURES), least + 32)
     return counts[0] + bisect_left(counts, POWER, key=lambda count: power(d, count, alpha))

@@ -4,12 +4,13 @@
 difference between them comes from having been in control, and not from the stimulation itself.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from dishloop.config import Settings
+from dishloop.experiments.study.schedule import Schedule
 from dishloop.loop import Loop, make_culture
 from dishloop.messages import Pulses, Spikes
 from dishloop.session.document import Document
@@ -22,25 +23,37 @@ def run_trained(
 
     The test lasts a quarter of the session, unless `test_seconds` is given.
     """
-    return play_each(trained_loops(settings, test_seconds))
+    return play_each(trained_loops(settings, test_seconds, Schedule()))
 
 
 def run_yoked(
     settings: Settings | Mapping[str, Any], test_seconds: float | None = None
 ) -> Document:
     """Give a second culture that session's pulses, open loop, then give it the same test."""
-    return play_each(yoked_loops(settings, test_seconds))
+    return play_each(yoked_loops(settings, test_seconds, Schedule()))
 
 
-def trained_loops(settings: Settings | Mapping[str, Any], test_seconds: float | None) -> list[Loop]:
+def trained_loops(
+    settings: Settings | Mapping[str, Any], test_seconds: float | None, schedule: Schedule
+) -> Iterator[Loop]:
     training, _, test = _stages(settings, test_seconds)
     culture = make_culture(training)
-    return [Loop(training, culture), Loop(test, culture)]
+    for session in schedule.sessions(training, [culture]):
+        yield Loop(session, culture)
+    yield Loop(test, culture)
 
 
-def yoked_loops(settings: Settings | Mapping[str, Any], test_seconds: float | None) -> list[Loop]:
+def yoked_loops(
+    settings: Settings | Mapping[str, Any], test_seconds: float | None, schedule: Schedule
+) -> Iterator[Loop]:
     training, other_dish, test = _stages(settings, test_seconds)
-    leader, follower = Loop(training, make_culture(training)), Loop(test, make_culture(other_dish))
+    leader, follower = make_culture(training), Loop(test, make_culture(other_dish))
+    for session in schedule.sessions(training, [leader, follower.culture]):
+        yield _leading(Loop(session, leader), follower)
+    yield follower
+
+
+def _leading(leader: Loop, follower: Loop) -> Loop:
     step_leader = leader.step_culture
 
     def step_both(pulses: Pulses) -> Spikes:
@@ -48,14 +61,14 @@ def yoked_loops(settings: Settings | Mapping[str, Any], test_seconds: float | No
         return step_leader(pulses)
 
     leader.step_culture = step_both
-    return [leader, follower]
+    return leader
 
 
-def play_each(loops: list[Loop]) -> Document:
+def play_each(loops: Iterable[Loop]) -> Document:
     """Play the task in each loop in turn, and describe the last."""
     for loop in loops:
         loop.play(loop.settings.make_task())
-    return loops[-1].document()
+    return loop.document()
 
 
 def _stages(
@@ -69,7 +82,7 @@ def _stages(
         "seed": test_seed,
         "seconds": seconds,
         "clock": "lockstep",
-        "condition": training.schedule().spans[-1].condition,
+        "condition": training.phase_cursor().spans[-1].condition,
         "phases": [phase.model_dump() | {"seconds": seconds} for phase in training.phases[-1:]],
     }
     return training, training.model_copy(update={"seed": follower_seed}), Settings.parse(test)

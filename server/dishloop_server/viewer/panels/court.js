@@ -12,11 +12,12 @@ const TRAIL_PIECES = 12;
 /** A late game leaves a few windows without a scene, and the trail bridges this many. */
 const TRAIL_GAP = 10;
 const HOLDS = {
-  noise: ["Miss: noise", "Pulses that it can't predict"],
-  rest: ["Miss: rest", "Silence until the next serve"],
+  noise: ["Noise", "Pulses that it can't predict"],
+  rest: ["Rest", "Silence until play goes on"],
 };
 const ABOUT = {
   stimulus: "A hit brings a predictable burst. A miss brings noise.",
+  "random-feedback": "A hit or a miss brings a burst or noise, at random.",
   silent: "A hit brings nothing. A miss brings silence.",
   "no-feedback": "Hits and misses bring nothing: the ball bounces on.",
   rest: "The culture gets no pulses at all.",

@@ -1,0 +1,83 @@
+"""What could pass for learning: skill or drift in the control, each with its likely cause."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dishloop.experiments.study.claims import gain, late
+from dishloop.experiments.study.controls import BASELINES, FROZEN
+from dishloop.experiments.study.effects import lead, p_of
+from dishloop.experiments.study.samples import Group, Sample
+from dishloop.experiments.study.statistics import estimate
+
+# These are not corrected for their number, so each is tested more strictly than a claim.
+ALPHA = 0.01
+# By chance a twentieth of the spikes come just after blanking, and of evoked ones a fifth.
+ARTEFACT_SHARE = 1 / 3
+# Gains that adapt over this share of the compared time still move in the late period.
+SLOW_GAINS = 1 / 16
+
+
+class Confound(NamedTuple):
+    """`name` is `skill`, `drift` or `unmatched`."""
+
+    group: Group
+    name: str
+    finding: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.finding} {self.cause}"
+
+
+def confounds(group: Group) -> Iterator[Confound]:
+    for how in group.unmatched:
+        remedy = "So `learns` also needs a greater gain than the control's."
+        yield Confound(group, "unmatched", f"The control is not matched: {how}.", remedy)
+    if not (name := group.learning_control):
+        return
+    control, words = group.controls[name], group.tested.words
+    who = "The frozen dish" if name == FROZEN else f"The {name} control"
+    if all(kind in group.controls for kind in BASELINES):
+        leads = [lead(group, "", (control, group.controls[kind]), late) for kind in BASELINES]
+        if p_of([[each] for each in leads]) < ALPHA:
+            by = min(each.estimate.mean or 0 for each in leads)
+            finding = f"{who} already beats chance, by {by:.2g} in late {words}."
+            yield Confound(group, "skill", finding, f"Likely cause: {_of_skill(group, control)}.")
+    if (drift := gain(group, control).estimate).p < ALPHA and drift.mean:
+        way = "better" if drift.mean > 0 else "worse"
+        finding = f"{who} drifts: its {words} gets {way} by {abs(drift.mean):.2g}."
+        yield Confound(group, "drift", finding, f"Likely cause: {_of_drift(group, control)}.")
+
+
+def _of_skill(group: Group, control: Sample) -> str:
+    if group.settings["culture"].get("intended") or group.settings["start_from"]:
+        return "what the culture knew from the start, by its priors or as a saved culture"
+    prompt = estimate(control["last prompt"]).mean or 0
+    if prompt > ARTEFACT_SHARE:
+        return (
+            f"artefacts, as {prompt:.0%} of the counted motor spikes come just after a pulse. "
+            "Raise decoder.blank_ms"
+        )
+    return (
+        "a reflex from the layout, as pulses evoke spikes in the motor region that makes the right "
+        "move. Put the regions further from the sensory electrodes, or equally far from each"
+    )
+
+
+def _of_drift(group: Group, control: Sample) -> str:
+    decoder, causes = group.settings["decoder"], []
+    changes = (
+        control[f"last {name}"] - control[f"first {name}"] for name in ("rate_hz", "steering")
+    )
+    fires_otherwise = any(estimate(change).p < ALPHA for change in changes)
+    compared_s = sum(b - a for a, b in group.stretches) * group.settings["window_ms"] / 1000
+    if decoder["normalise"] and (
+        decoder["gain_time_s"] >= SLOW_GAINS * compared_s or not fires_otherwise
+    ):
+        causes.append(
+            "the decoder's gains, which are still settling in the early period. Shorten "
+            "decoder.gain_time_s, or begin with a resting phase"
+        )
+    if fires_otherwise or not causes:
+        causes.append("a change in the dish's own firing over time")
+    return "; or ".join(causes)

@@ -1,0 +1,129 @@
+"""How many cultures a lab needs to show learning in tissue.
+
+A dish can't be frozen, or be untaught twice. So the test has some cultures on the protocol and as
+many others without informative feedback, and none is paired.
+"""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+from scipy import special
+
+from dishloop.experiments.study.effects import Parts, p_of
+from dishloop.experiments.study.samples import Values
+from dishloop.experiments.study.statistics import ALPHA, MAX_NEEDED, MIN_CULTURES, POWER, ROUNDING
+
+Z = -float(special.ndtri(ALPHA / 2))
+STUDIES, RESAMPLES, RESAMPLED_STUDIES, SIMULATED = 20_000, 200, 1000, 400
+# A test of that many cultures is taken to be as a t-test's theory has it, and is not simulated.
+MOST_SIMULATED = 2000
+
+
+class Count:
+    """The `cultures` a group for 80% power, with its 95% interval. None is over `MAX_NEEDED`."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        effects = [effect for part in parts for effect in part]
+        self._edges = list(pairwise(accumulate(map(len, parts), initial=0)))
+        self._compares = np.array([effect.baseline is not None for effect in effects])
+        size = max(len(effect.baseline) for effect in effects if effect.baseline is not None)
+        baselines = [np.zeros(size) if e.baseline is None else e.baseline for e in effects]
+        # A row for each culture that has every value, and a column for each effect.
+        self._sides = [
+            side[~np.isnan(side).any(axis=1)]
+            for side in (np.transpose([e.values for e in effects]), np.transpose(baselines))
+        ]
+        self.measured = min(map(len, self._sides))
+        """The cultures a group that it is estimated from."""
+
+    @cached_property
+    def _noise(self) -> Values:
+        """Draw each effect's error in many studies, in units of its standard error."""
+        covariance = sum(
+            np.cov(side.T) + ROUNDING**2 * np.eye(side.shape[1]) for side in self._sides
+        )
+        deviations = np.sqrt(np.diag(covariance))
+        correlation = covariance / np.outer(deviations, deviations)
+        rng = np.random.default_rng(0)
+        return rng.multivariate_normal(0 * deviations, correlation, STUDIES, check_valid="ignore")
+
+    def _sizes(self, sides: list[Values], studies: int) -> Values:
+        """Return the fewest cultures with which each of many studies would show the claim.
+
+        An effect of size d, with the error z, is found once z + d √n > Z. A t-test needs Z² / 2
+        cultures more than that, or Z² / 4 in each of two groups: Guenther's correction.
+        """
+        means = sides[0].mean(axis=0) - sides[1].mean(axis=0)
+        variances = sides[0].var(axis=0, ddof=1) + sides[1].var(axis=0, ddof=1)
+        sizes = (np.maximum(Z - self._noise[:studies], 0) / np.maximum(means, ROUNDING)) ** 2
+        sizes = np.where(means > ROUNDING, sizes * variances, np.inf)
+        sizes += Z**2 / np.where(self._compares, 4, 2)
+        sizes = np.max([sizes[:, a:b].min(axis=1) for a, b in self._edges], axis=0)
+        return np.sort(np.maximum(sizes, MIN_CULTURES))
+
+    def _resample(self, rng: np.random.Generator, size: int | None = None) -> list[Values]:
+        return [side[rng.integers(len(side), size=size or len(side))] for side in self._sides]
+
+    @cached_property
+    def _usual(self) -> Values:
+        return self._sizes(self._sides, STUDIES)
+
+    def _resampled(self) -> Values:
+        """Give `_sizes` again for each bootstrap sample of the cultures."""
+        rng = np.random.default_rng(0)
+        sizes = [self._sizes(self._resample(rng), RESAMPLED_STUDIES) for _ in range(RESAMPLES)]
+        return np.array(sizes)
+
+    @cached_property
+    def cultures(self) -> int | None:
+        return _whole(self._usual[int(POWER * STUDIES)])
+
+    @cached_property
+    def interval(self) -> tuple[int | None, int | None]:
+        counts = np.sort(self._resampled()[:, int(POWER * RESAMPLED_STUDIES)])
+        tail = int(RESAMPLES * self._tail)
+        return _whole(counts[tail]), _whole(counts[-1 - tail])
+
+    @property
+    def _tail(self) -> float:
+        """A percentile interval from few cultures is too narrow, by as much as z is beside t."""
+        widened = special.stdtrit(self.measured - 1, ALPHA / 2)
+        return float(special.ndtr(widened * math.sqrt(self.measured / (self.measured - 1))))
+
+    def power(self, cultures: Values) -> tuple[Values, Values, Values]:
+        """Return the power with each number of cultures a group, and the ends of its interval."""
+        resampled = [sizes.searchsorted(cultures, "right") for sizes in self._resampled()]
+        low, high = np.quantile(resampled, [self._tail, 1 - self._tail], axis=0) / RESAMPLED_STUDIES
+        return self._usual.searchsorted(cultures, "right") / STUDIES, low, high
+
+    def simulate(self, cultures: int) -> float:
+        """Run the test itself on studies that are drawn from the cultures. Return its power."""
+        rng, shown = np.random.default_rng(cultures), 0
+        for _ in range(SIMULATED):
+            columns = zip(*(side.T for side in self._resample(rng, cultures)), strict=True)
+            parts = [
+                [
+                    replace(
+                        e, values=own, baseline=None if e.baseline is None else other, pairs=None
+                    )
+                    for e, (own, other) in zip(part, columns, strict=False)
+                ]
+                for part in self._parts
+            ]
+            shown += p_of(parts) < ALPHA
+        return shown / SIMULATED
+
+    @cached_property
+    def checks(self) -> dict[int, float]:
+        """The simulated power at the count, at half of it and at twice it."""
+        count = self.cultures or MAX_NEEDED
+        sizes = {max(size, MIN_CULTURES) for size in (count // 2, count, 2 * count)}
+        return {size: self.simulate(size) for size in sorted(sizes) if count <= MOST_SIMULATED}
+
+
+def _whole(size: float) -> int | None:
+    return math.ceil(size) if size <= MAX_NEEDED else None
