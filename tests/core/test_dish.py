@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
-from dishloop import Loop, Pulses, Stimulate
+import dishloop
+from dishloop import Loop, Pulses, Settings, Stimulate
 from dishloop.errors import Refusal
 from dishloop.messages import NO_PULSES, NO_SPIKES
 
@@ -107,3 +109,28 @@ def test_a_games_own_pulses_after_an_event_are_counted_or_delivered(given_by, re
     document = loop.document()
     assert (document.timing.replaced_pulses, own) == (replaced, 900 - replaced)
     assert (document.metrics.all.hits, document.metrics.all.misses) == (1, 1)
+
+
+@pytest.mark.parametrize("task", ["pong", "cartpole"])
+def test_random_feedback_tells_nothing_of_the_outcome_and_leaves_the_game_as_it_is(task):
+    def events(condition):
+        settings = {"task": task, "culture": "parked", "condition": condition, "window_ms": 50}
+        loop, frames = dishloop.Loop(Settings.parse(settings | {"seed": 3, "seconds": 3000})), []
+        loop.play(loop.settings.make_task(), on_frame=frames.append)
+        return [(frame.events[0], frame.feedback, frame.hold) for frame in frames if frame.events]
+
+    usual, control = events("stimulus")[:250], events("random-feedback")[:250]
+    assert [event for event, *_ in control] == [event for event, *_ in usual]
+    assert set(usual) == {("hit", "burst", False), ("miss", "noise", True)}
+    for outcome in ("hit", "miss"):
+        assert (
+            0.35
+            < np.mean([kind == "burst" for event, kind, _ in control if event == outcome])
+            < 0.65
+        )
+    assert all(hold for event, _, hold in control if event == "miss")
+
+
+def test_a_tasks_own_feedback_cannot_be_made_random():
+    with pytest.raises(dishloop.DishloopError, match="Its control is no-feedback"):
+        Settings.parse({"preset": "organoid", "condition": "random-feedback"})

@@ -10,9 +10,13 @@ from statistics import fmean
 
 import dishloop
 from dishloop._support.schema import merge
+from dishloop.experiments.study.plan import plan
+from dishloop.experiments.study.sessions import run_culture
 from tests.cultures import games
 
 SEEDS = 32
+# `human-fitted` was fitted on seeds below 100. It is reported on this many, from HELD_OUT.
+HELD_OUT, FITTED_SEEDS = 1000, 128
 CULTURES = (
     "intentional",
     "sentient",
@@ -70,8 +74,17 @@ GAMES = {
 HARD_GAME = {"Choice, 3 s trials": (games.Choice, 4, {"trial_s": 3})}
 
 
-def sessions(settings, seeds=SEEDS):
-    return [dishloop.run(settings | {"seed": seed}) for seed in range(seeds)]
+def sessions(settings, seeds=SEEDS, first=0):
+    return [dishloop.run(settings | {"seed": seed}) for seed in range(first, first + seeds)]
+
+
+def sessions_in_a_row(culture, count=6, seeds=24):
+    """Return the late hit rate in each of a culture's sessions, with no time between them."""
+    schedule = {"sessions_a_day": count, "gap_minutes": 0}
+    arm = plan({"seeds": 1, "settings": {"culture": culture}, "schedule": schedule}).arms[0]
+    cultures = [run_culture(arm, seed) for seed in range(HELD_OUT, HELD_OUT + seeds)]
+    in_turn = zip(*cultures, strict=True)
+    return [fmean(each.metrics["late_hit_rate"] for each in turn) for turn in in_turn]
 
 
 @cache
@@ -128,12 +141,15 @@ def main(seeds):
     heading("Player", "Hit rate", "Hits a rally", "Aces, %", "Long rallies, %", "Rallies")
     for culture in CULTURES:
         played = standard(culture, seeds=seeds)
+        if culture == "human-fitted":
+            played = sessions({"culture": culture}, FITTED_SEEDS, HELD_OUT)
         row(
             f"`{culture}`",
             *(rise(played, score) for score in ("hit_rate", "rally_length")),
             *(rise(played, score, 100, 1) for score in ("aces", "long_rallies")),
             f"{mean(played, 'all', 'rallies'):.0f}",
         )
+    row("`human-fitted`, six sessions in a row", *sessions_in_a_row("human-fitted"))
     heading("Late hits a rally", *(f"`{condition}`" for condition in CONDITIONS))
     for culture in ("intentional", "sentient", "parked"):
         played = (standard(culture, condition, seeds) for condition in CONDITIONS)

@@ -76,14 +76,23 @@ def test_intentional_learns_other_games(game, seeds, seconds):
     assert claims.game_hit_rate(game, seeds=seeds, seconds=seconds) >= 0.85
 
 
-def test_human_fitted_is_far_from_perfect():
-    assert 0.4 < late_rally("human-fitted", 2) < 2
+@pytest.mark.parametrize("culture", ["human-fitted", "random", "parked"])
+def test_human_fitted_alone_starts_at_chance_and_ends_as_the_published_cells_do(culture):
+    played = sessions({"culture": culture, "window_ms": 20}, 12, claims.HELD_OUT)
+    early, late = (mean(played, period, "rally_length") for period in ("early", "late"))
+    assert (early < 0.92 < late < 1.4 and late - early > 0.2) == (culture == "human-fitted")
+
+
+@pytest.mark.verify
+@pytest.mark.timeout(1800)
+def test_human_fitted_stays_far_from_perfect_in_its_sixth_session():
+    assert 0.5 < claims.sessions_in_a_row("human-fitted")[-1] < 0.7
 
 
 @pytest.mark.verify
 @pytest.mark.timeout(1800)
 def test_human_fitted_matches_the_published_cells():
-    played = standard("human-fitted", "stimulus", SEEDS)
+    played = sessions({"culture": "human-fitted"}, claims.FITTED_SEEDS, claims.HELD_OUT)
     assert mean(played, "early", "rally_length") == pytest.approx(0.7, abs=0.15)
     assert mean(played, "late", "rally_length") == pytest.approx(1.1, abs=0.15)
 

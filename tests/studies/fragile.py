@@ -12,6 +12,8 @@ from dishloop.cultures.controls import RandomCulture
 class FragileCulture(RandomCulture):
     class Settings(RandomCulture.Settings):
         log: str
+        plastic: bool = False
+        """So it is its own frozen control."""
         pause_s: float = 0
         raises: list[int] = []
         kills: list[int] = []

@@ -55,7 +55,7 @@ def test_groups_with_one_protocol_share_their_controls():
     vary = {"culture": ["sentient", "reactive"], "label": ["a", "b"], "seconds": [10, 20]}
     study = plan({"seeds": 3, "vary": vary})
     assert list(study.seeds) == [0, 1, 2]
-    assert (len(study.groups), len(study.arms)) == (8, 8 + 2 * 2)
+    assert (len(study.groups), len(study.arms)) == (8, 8 + 2 * 4 + 2 * 2)
 
 
 @pytest.mark.parametrize(

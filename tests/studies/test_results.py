@@ -37,7 +37,9 @@ def test_each_row_is_the_session_that_run_gives(tmp_path):
         for period, scores in metrics:
             assert {name: float(row[f"{period}_{name}"]) for name, _ in scores} == dict(scores)
     controls = [row["control"] for row in read_rows(tmp_path / "controls.csv")]
-    assert controls[::3] == ["random", "parked", "trained", "yoked"] * 2
+    assert (
+        controls[::3] == ["frozen", "random-feedback", "random", "parked", "trained", "yoked"] * 2
+    )
 
 
 def test_labels_stay_text(tmp_path):

@@ -12,8 +12,8 @@ from dishloop.experiments.study.samples import Group, Sample
 from dishloop.experiments.study.statistics import holm
 
 ALL_PAIRS_UP_TO = 6
-# Without feedback the game itself runs otherwise, which moves a fixed reflex's hit rate by less.
-GAME_MARGIN = 0.25
+# A change of feedback was seen to move a fixed reflex's hit rate by less than the first of these.
+MARGIN, WIDE_MARGIN = 0.15, 0.35
 
 early, late, gain_within = (methodcaller("merit", m) for m in ("early_{}", "late_{}", "{}_gain"))
 
@@ -42,24 +42,24 @@ def gain(group: Group, sample: Sample, measure: str = "gain") -> Effect:
 
 
 def learning(group: Group, control: str) -> Parts:
-    """Say what it takes to show learning against a control.
+    """Say what it takes to show learning: a lead over the control, a gain, and a greater gain.
 
-    A drift gives a gain with no lead, and a reflex gives neither. But a lead proves learning only
-    if the control differs in nothing else.
+    A drift gives a gain, but the control has it too. Other feedback can give a fixed reflex a lead,
+    but no gain. A quick learner has little gain left to show, so another effect may stand in.
     """
     samples, words = (group.sample, group.controls[control]), group.tested.words
     ahead = lead(group, f"late {words} over {control}", samples, late)
     gains = [gain(group, group.sample)]
+    greater = [lead(group, f"gain over {control}", samples, Sample.gains)]
     if control == FROZEN:
-        # A culture that learns within the early period has no gain left to show.
-        return [[ahead], [*gains, lead(group, f"early {words} over {control}", samples, early)]]
-    if control == "random-feedback" and not group.unmatched:
-        return [[ahead], gains]
-    beyond = [lead(group, f"gain over {control}", samples, Sample.gains)]
+        # The two dishes begin alike, so an early lead is itself a gain.
+        already = lead(group, f"early {words} over {control}", samples, early)
+        return [[ahead], [*gains, already], [*greater, already]]
     if group.tested.name == "hit_rate" and not group.unmatched:
-        measure = f"{ahead.measure}, less {GAME_MARGIN}"
-        beyond.append(replace(ahead, measure=measure, values=ahead.values - GAME_MARGIN))
-    return [[ahead], gains, beyond]
+        for part, margin in ((gains, WIDE_MARGIN), (greater, MARGIN)):
+            measure = f"{ahead.measure}, less {margin}"
+            part.append(replace(ahead, measure=measure, values=ahead.values - margin))
+    return [[ahead], gains, greater]
 
 
 def _about(group: Group) -> Iterator[Claim]:

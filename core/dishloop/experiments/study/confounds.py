@@ -31,7 +31,7 @@ class Confound(NamedTuple):
 
 def confounds(group: Group) -> Iterator[Confound]:
     for how in group.unmatched:
-        remedy = "So `learns` also needs a greater gain than the control's."
+        remedy = "So only a greater gain than the control's counts as learning, and no lead does."
         yield Confound(group, "unmatched", f"The control is not matched: {how}.", remedy)
     if not (name := group.learning_control):
         return

@@ -29,7 +29,6 @@ class Count:
         self._parts = parts
         effects = [effect for part in parts for effect in part]
         self._edges = list(pairwise(accumulate(map(len, parts), initial=0)))
-        self._compares = np.array([effect.baseline is not None for effect in effects])
         size = max(len(effect.baseline) for effect in effects if effect.baseline is not None)
         baselines = [np.zeros(size) if e.baseline is None else e.baseline for e in effects]
         # A row for each culture that has every value, and a column for each effect.
@@ -55,18 +54,17 @@ class Count:
         """Return the fewest cultures with which each of many studies would show the claim.
 
         An effect of size d, with the error z, is found once z + d √n > Z. A t-test needs Z² / 2
-        cultures more than that, or Z² / 4 in each of two groups: Guenther's correction.
+        cultures more than that, by Guenther's correction, and down to half as many if two groups
+        share the variance.
         """
         means = sides[0].mean(axis=0) - sides[1].mean(axis=0)
-        variances = sides[0].var(axis=0, ddof=1) + sides[1].var(axis=0, ddof=1)
+        each = np.array([side.var(axis=0, ddof=1) for side in sides]) + ROUNDING**2
+        variances = each.sum(axis=0)
         sizes = (np.maximum(Z - self._noise[:studies], 0) / np.maximum(means, ROUNDING)) ** 2
         sizes = np.where(means > ROUNDING, sizes * variances, np.inf)
-        sizes += Z**2 / np.where(self._compares, 4, 2)
+        sizes += Z**2 / 2 * ((each / variances) ** 2).sum(axis=0)
         sizes = np.max([sizes[:, a:b].min(axis=1) for a, b in self._edges], axis=0)
         return np.sort(np.maximum(sizes, MIN_CULTURES))
-
-    def _resample(self, rng: np.random.Generator, size: int | None = None) -> list[Values]:
-        return [side[rng.integers(len(side), size=size or len(side))] for side in self._sides]
 
     @cached_property
     def _usual(self) -> Values:
@@ -75,8 +73,8 @@ class Count:
     def _resampled(self) -> Values:
         """Give `_sizes` again for each bootstrap sample of the cultures."""
         rng = np.random.default_rng(0)
-        sizes = [self._sizes(self._resample(rng), RESAMPLED_STUDIES) for _ in range(RESAMPLES)]
-        return np.array(sizes)
+        samples = ([rng.choice(side, len(side)) for side in self._sides] for _ in range(RESAMPLES))
+        return np.array([self._sizes(sides, RESAMPLED_STUDIES) for sides in samples])
 
     @cached_property
     def cultures(self) -> int | None:
@@ -103,8 +101,13 @@ class Count:
     def simulate(self, cultures: int) -> float:
         """Run the test itself on studies that are drawn from the cultures. Return its power."""
         rng, shown = np.random.default_rng(cultures), 0
+        # Draws from a sample vary less than its population does, by Bessel's factor.
+        sides = [
+            (mean := side.mean(axis=0)) + (side - mean) * math.sqrt(len(side) / (len(side) - 1))
+            for side in self._sides
+        ]
         for _ in range(SIMULATED):
-            columns = zip(*(side.T for side in self._resample(rng, cultures)), strict=True)
+            columns = zip(*(rng.choice(side, cultures).T for side in sides), strict=True)
             parts = [
                 [
                     replace(

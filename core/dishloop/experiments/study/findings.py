@@ -92,7 +92,7 @@ class Findings:
         if "variation" in culture and not (culture["variation"] and any(map(culture.get, FLAWS))):
             text += (
                 " They differ only by chance, so real ones will need more. To rehearse that, give "
-                "the culture a flaw and a `variation`, as human-fitted has."
+                "the culture a flaw and a variation, as human-fitted has."
             )
         return text
 
@@ -108,7 +108,9 @@ class Findings:
         parts = [self._in_groups("learns", "Learning was shown")]
         if not parts[0] and any(group.learning_control for group in self.groups):
             parts = ["Learning was not shown."]
-            parts.append(self._in_groups("beats controls", "Skill beyond random and parked was"))
+            parts.append(
+                self._in_groups("beats controls", "Skill beyond random and parked was shown")
+            )
         parts.append(self._in_groups("beats yoked", "The closed loop beat its yoked control"))
         pairs = [claim.shown for claim in self.claims if claim.kind == "differs"]
         if any(pairs):

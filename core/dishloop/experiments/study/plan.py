@@ -255,7 +255,7 @@ def _arm(
         full = Settings.parse(settings | {"seed": 0})
     if full.on_device:
         raise DishloopError(
-            "culture: a study file runs simulated cultures. For a device, study the folder of its "
+            "culture: a study file runs simulated cultures, not a device: study the folder of its "
             "recordings"
         )
     if full.game == "remote":

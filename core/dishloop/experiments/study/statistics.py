@@ -48,10 +48,8 @@ def estimate(values: Values, others: Values | None = None) -> Estimate:
     if max(variances) < ROUNDING**2:
         # t would be infinite, though a few cultures can well agree by chance. So count the equally
         # likely ways to give them signs, or to split them in two.
-        log_ways = (
-            fewest * math.log(2) if others is None else math.log(math.comb(sum(counts), fewest))
-        )
-        return Estimate(fewest, mean, p=2 * math.exp(-log_ways) if mean else 1.0)
+        ways = 2**fewest if others is None else math.comb(sum(counts), fewest)
+        return Estimate(fewest, mean, p=2 / ways if mean else 1.0)
     shares = [variance / count for variance, count in zip(variances, counts, strict=True)]
     error = math.sqrt(sum(shares))
     freedom = 1 / sum((s / error**2) ** 2 / (n - 1) for s, n in zip(shares, counts, strict=True))
