@@ -9,7 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
+import dishloop
 from benchmarks.timing import report
 
 DRIVER = """
@@ -44,7 +46,7 @@ def main(scale: float = 1) -> None:
     seeds = round(36 * scale)
     one_s, two_s = (drive({"seeds": seeds}, workers)[0] for workers in (1, 2))
     report(
-        f"{seeds} default sessions and their {2 * seeds} controls",
+        f"{seeds} default sessions and their {4 * seeds} controls",
         f"{two_s:.1f} s on two workers",
         f"{one_s:.1f} s on one",
         f"{one_s / two_s:.2f}×",
@@ -58,6 +60,24 @@ def main(scale: float = 1) -> None:
         f"{few_mib:.1f} MiB for {few:,}",
         f"{(many_mib - few_mib) * 2**20 / (many - few):+.0f} bytes a session",
     )
+    time_recordings(round(20 * scale))
+
+
+def time_recordings(cultures: int) -> None:
+    """A resting baseline is the worst case: then every frame is read for its events."""
+    rest = {"phases": [{"seconds": 300, "condition": "rest"}, {"seconds": 900}]}
+    for name, settings in (("20 minutes", {}), ("20 minutes with a baseline", rest)):
+        with tempfile.TemporaryDirectory() as folder:
+            for seed in range(cultures):
+                changes = {"seed": seed, "condition": ("stimulus", "random-feedback")[seed % 2]}
+                dishloop.run(settings | changes, record=Path(folder, f"{seed}.dishloop"))
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "dishloop_clients.cli", "study", folder]
+            subprocess.check_output([*command, "--out", f"{folder}/out"])
+            report(
+                f"A study of {cultures} recordings of {name}",
+                f"{time.perf_counter() - start:.1f} s",
+            )
 
 
 if __name__ == "__main__":

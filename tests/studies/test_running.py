@@ -1,11 +1,14 @@
 """The real command, with real worker processes and clusters."""
 
+import json
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 from collections import Counter
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -13,6 +16,7 @@ import pytest
 from dishloop import DishloopError
 from dishloop.experiments.study import cluster, dispatch, run_study
 from tests.studies.bench import Bench, finish, read_rows, wait_until
+from tests.studies.in_process import fill
 
 VERIFY = [pytest.mark.verify, pytest.mark.timeout(900)]
 TINY = {"seeds": 2, "settings": {"culture": "random", "seconds": 1}}
@@ -194,3 +198,34 @@ def test_a_scheduler_of_another_version_is_named_as_that(tmp_path):
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         scheduler = bench.spawn([sys.executable, "-c", OLD_SCHEDULER], tmp_path, **streams)
         run_study(TINY, tmp_path / "out", scheduler=scheduler.stdout.readline().strip())
+
+
+@pytest.mark.parametrize(
+    ("cultures", "days", "seconds"), [(4, 2, 20), pytest.param(20, 5, 120, marks=VERIFY)]
+)
+def test_a_schedule_resumes_after_a_kill_and_gives_the_same_rows_on_a_cluster(
+    cultures, days, seconds, tmp_path
+):
+    schedule = {"days": days, "sessions_a_day": 3}
+    settings = {"culture": "human-fitted", "seconds": seconds}
+    table = {"seeds": cultures, "settings": settings, "schedule": schedule}
+
+    def finished():
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(stored, uri=True)) as db:
+            return db.execute("SELECT count(*) FROM cultures").fetchone()[0]
+
+    stored = f"file:{tmp_path / 'out' / 'results.sqlite'}?mode=ro"
+    with Bench(tmp_path, 1) as bench:
+        (tmp_path / "study.json").write_text(json.dumps(table))
+        study = bench.start("--workers", "1")
+        wait_until(lambda: (finished() or 0) >= cultures // 2)
+        study.kill()
+        finish(study)
+        done, total = finished() * days * 3, 5 * cultures * days * 3
+        assert done < total
+        address, _ = bench.cluster(workers=2)
+        assert f"{total - done:,} run, {done:,} already" in bench.run("--scheduler", address).stdout
+        fill(tmp_path / "expected", table)
+        run_study(table, tmp_path / "expected")
+        assert bench.tables() == bench.tables("expected")
+    assert len(read_rows(tmp_path / "out" / "sessions.csv")) == cultures * days * 3
