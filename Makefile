@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PYTHON_CL1 ?= python3.12
 BIN := .venv/bin
-INSTALL := -m pip install --quiet --constraint constraints.txt
+INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
 PINS := pyproject.toml constraints.txt
 LOWEST_TOOLS := hypothesis jsonschema psutil pytest pytest-timeout pytest-xdist
 BENCHMARKS := engine session tasks wire capacity interfaces device_latency viewer soak study
@@ -64,7 +64,7 @@ $(BIN)/python:
 .venv-lowest/has-lowest: $(PINS) tests/lowest.py
 	$(PYTHON) -m venv --clear .venv-lowest
 	$(PYTHON) -m tests.lowest > .venv-lowest/lowest.txt
-	.venv-lowest/bin/python -m pip install --quiet --constraint .venv-lowest/lowest.txt \
+	.venv-lowest/bin/python -m pip install --quiet --no-compile --constraint .venv-lowest/lowest.txt \
 	  --editable ".[all]" $(LOWEST_TOOLS) && touch $@
 
 .venv-cl1/has-cl1: $(PINS)

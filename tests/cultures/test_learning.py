@@ -86,13 +86,19 @@ def test_human_fitted_alone_starts_at_chance_and_ends_as_the_published_cells_do(
 @pytest.mark.verify
 @pytest.mark.timeout(1800)
 def test_human_fitted_stays_far_from_perfect_in_its_sixth_session():
-    assert 0.5 < claims.sessions_in_a_row("human-fitted")[-1] < 0.7
+    print(late := claims.sessions_in_a_row("human-fitted"))
+    assert 0.5 < late[-1] < 0.7
 
 
 @pytest.mark.verify
 @pytest.mark.timeout(1800)
 def test_human_fitted_matches_the_published_cells():
     played = sessions({"culture": "human-fitted"}, claims.FITTED_SEEDS, claims.HELD_OUT)
+    print(*(claims.rise(played, s) for s in ("hit_rate", "rally_length")))
+    print(
+        *(claims.rise(played, s, 100, 1) for s in ("aces", "long_rallies")),
+        mean(played, "all", "rallies"),
+    )
     assert mean(played, "early", "rally_length") == pytest.approx(0.7, abs=0.15)
     assert mean(played, "late", "rally_length") == pytest.approx(1.1, abs=0.15)
 

@@ -50,6 +50,7 @@ class Bench(ExitStack):
         self.env = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
         culture |= {"kind": "fragile", "log": str(self.log)}
         settings = {"preset": "paper-easy", "seconds": 30, "culture": culture}
+        settings["condition"] = "no-feedback"  # So that no control starts the plug-in again.
         self.study = {"seeds": seeds, "hang_s": hang_s, "settings": settings}
         (folder / "study.json").write_text(json.dumps(self.study))
 

@@ -50,6 +50,7 @@ def playing_at(rates, luck=0.01):
         pytest.param((0.8, 0.8), (0.8, 0.8), False, False, id="a reflex"),
         pytest.param((0.4, 0.8), (0.4, 0.8), False, False, id="a drift"),
         pytest.param((0.5, 0.8), (0.4, 0.7), True, False, id="a drift, and a small lead all along"),
+        pytest.param((0.4, 0.8), (0.4, 0.72), True, False, id="a drift that more pulses hasten"),
         pytest.param((0.5, 0.5), (0.5, 0.3), False, False, id="a control that fades"),
         pytest.param((0.5, 0.1), (0.5, 0.5), False, False, id="getting worse"),
     ],
@@ -152,6 +153,20 @@ def test_at_most_one_study_in_twenty_of_cultures_that_cannot_learn_claims_that_t
         counts["gains"] += findings.effects[0].p < 0.05
     print(f"of {len(studies)} studies: {counts}")
     assert counts["learns"] <= 0.05 * len(studies) < counts["gains"]
+
+
+@pytest.mark.verify
+@pytest.mark.timeout(1800)
+def test_a_reflex_that_grows_with_its_pulses_does_not_pass_in_a_large_study():
+    settings = {
+        "culture": reflex(first=0, last=1, drift_s=600, by_pulses=True),
+        "array": {"sensory": SENSORY, "motor": LAYOUTS[0]},
+        "window_ms": 100,
+        "seconds": 300,
+        "decoder": {"normalise": False},
+    }
+    findings = findings_of({"seeds": 300, "settings": settings}, without_baselines)
+    assert findings.claims[0].effects[0].p < 0.05 and "learns" not in shown(findings)
 
 
 @pytest.mark.parametrize(

@@ -107,8 +107,14 @@ def test_tissue_is_tested_against_other_dishes_whatever_their_electrodes(played,
         lambda arm, seed: {"culture_id": f"{arm} {seed % 2}"},
         lambda arm, seed: {"culture_id": [f"{arm} X", f" {arm.upper()}  x"][seed % 2]},
         lambda arm, seed: {"chip": arm, "well": "A1", "culture_id": arm if seed < 3 else None},
+        lambda arm, seed: {
+            "chip": arm,
+            "well": ["A1", "a01"][seed % 2],
+            "batch": [None, "3", "3"][seed % 3],
+        },
+        lambda arm, seed: {"culture_id": arm + ["-1", " -1", " - 1"][seed % 3]},
     ],
-    ids=["two cultures", "one, typed in two ways", "one, not always named"],
+    ids=["two cultures", "one, typed in two ways", "one, not always named", "one place", "spaces"],
 )
 def test_sessions_of_one_culture_never_count_as_independent(played, lab, notes):
     for seed in range(CULTURES):
@@ -137,17 +143,21 @@ def test_only_days_that_the_control_has_too_are_compared(played, lab):
         ({"batch": "1"}, {"batch": "2"}, "other batches"),
         ({"age_days": 40}, {"age_days": 14}, "all younger, or all older"),
         ({"at": "2027-01-04T10:00:00Z"}, {}, "played it before"),
-        ({"batch": "1"}, {"batch": "1", "at": "2027-01-04T10:00:00Z"}, None),
+        ({}, {"at": "2027-01-04T10:00:00Z"}, "played it after"),
+        ({}, {"at": "2027-02-04T09:00:00Z"}, "on other days"),
+        ({}, {"array": {"motor": [[1], [2]]}}, "other sensory or motor"),
+        ({"batch": "1"}, {"batch": "1"}, None),
     ],
 )
 def test_a_control_that_differs_in_more_than_feedback_is_named(played, lab, own, control, how):
     for seed in range(4):
         as_if_on_tissue(played, lab, "stimulus", seed, culture_id=str(seed), **own)
-        as_if_on_tissue(played, lab, "no-feedback", seed, culture_id=str(seed), **control)
+        name = str(seed) if "played" in (how or "") else f"other {seed}"
+        as_if_on_tissue(played, lab, "no-feedback", seed, culture_id=name, **control)
     findings = study(lab).findings
     named = [each.finding for each in findings.confounds if each.name == "unmatched"]
     assert [how in finding for finding in named] == ([True] if how else [])
-    assert any("less" in effect.measure for effect in findings.effects) == (not how)
+    assert any("less 0." in effect.measure for effect in findings.effects) == (not how)
 
 
 def test_what_cannot_be_tested_is_left_out_and_listed(played, lab):
@@ -172,6 +182,30 @@ def test_what_cannot_be_tested_is_left_out_and_listed(played, lab):
     assert len(result.findings.groups) == 2
     assert read_rows(lab.parent / "out" / "sessions.csv")[0]["culture_id"] == "'=1+1"
     assert "<b>i" not in (lab.parent / "out" / "report.html").read_text("utf-8")
+
+
+def test_a_stray_recording_displaces_no_control_and_a_thin_one_is_no_test(played, lab):
+    for arm, count in (("stimulus", CULTURES), ("random-feedback", 2), ("frozen", 1)):
+        for seed in range(count):
+            shutil.copy(played / arm / f"{seed}.dishloop", lab / f"{arm}{seed}.dishloop")
+    findings = study(lab).findings
+    assert findings.verdict.startswith("Too little data")
+    assert findings.about(findings.groups[0]).startswith("Learning was not tested")
+    shutil.copytree(played / "no-feedback", lab / "more")
+    findings = study(lab).findings
+    assert findings.groups[0].learning_control == "no-feedback"
+    assert findings.shows(findings.groups[0], "learns")
+
+
+def test_a_control_is_found_after_any_baseline_and_mixed_tasks_get_short_names(lab):
+    phases = [{"seconds": 1, "condition": "silent"}, {"seconds": 1}]
+    sessions = [{"phases": phases, "condition": each} for each in ("stimulus", "no-feedback")]
+    sessions += [{"task": {"kind": "cartpole", "fall_deg": d}, "seconds": 1} for d in (10, 20)]
+    for number, settings in enumerate([*sessions, {"task": "respond", "seconds": 1}]):
+        dishloop.run(settings | {"culture": "spontaneous"}, record=lab / f"{number}.dishloop")
+    groups = study(lab).findings.groups
+    assert [list(group.controls) for group in groups] == [["no-feedback"], [], [], []]
+    assert groups[2].name == "task = cartpole, task.fall_deg = 20.0"
 
 
 def test_notes_make_groups(played, lab):

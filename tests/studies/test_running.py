@@ -170,7 +170,7 @@ def test_rows_of_a_plug_in_that_has_been_edited_are_never_reused(tmp_path):
             file.write_text(f"{code}GAIN = 20\n")
             assert "or of a plug-in's code" in bench.run().stderr
             file.write_text(code)
-        assert "0 run, 4 already done" in bench.run().stdout
+        assert "0 run, 3 already done" in bench.run().stdout
 
 
 OLD_SCHEDULER = """

@@ -8,7 +8,10 @@ from hypothesis import strategies as st
 import dishloop
 from dishloop import DishloopError
 from dishloop.experiments.study import run_study
+from dishloop.experiments.study.claims import claims_about
+from dishloop.experiments.study.outcomes import Outcome
 from dishloop.experiments.study.plan import plan
+from dishloop.experiments.study.samples import Group, Sample
 from tests.studies.bench import read_rows
 from tests.studies.in_process import fill, findings_of, played, shown
 from tests.studies.non_learners import reflex
@@ -53,7 +56,7 @@ def test_learning_within_and_across_days_is_told_apart_and_a_drift_over_days_is_
 
     over_time = {"improves within sessions", "improves across days"}
     assert shown(claims({"forgetting": 0.01}, 200)) & over_time == {"improves within sessions"}
-    assert shown(claims("sentient", 60)) & over_time == {"improves across days"}
+    assert shown(claims("sentient", 90)) & over_time == {"improves across days"}
     maturing = claims(reflex(first=0, last=0.6, drift_s=600), 60)
     assert not shown(maturing) & {"learns", *over_time}
     assert "drift" in [confound.name for confound in maturing.confounds]
@@ -117,3 +120,19 @@ def test_early_is_the_first_quarter_of_the_time_that_is_not_rest(plan_of, seed):
         late.sum(),
     )
     assert outcome.metrics["all_hits"] == loop.document().metrics.all.hits
+
+
+def test_slopes_are_compared_over_the_days_that_both_sides_have():
+    def sample(days, lead):
+        rates = (
+            (n, day, lead + n / 100 + (0.3 if day == 1 else 0.6)) for n in range(8) for day in days
+        )
+        scores = ("early_hit_rate", "late_hit_rate")
+        outcomes = (
+            ((lead, n), Outcome(dict.fromkeys(scores, rate), day=day)) for n, day, rate in rates
+        )
+        return Sample(outcomes, plan({"seeds": 1}).arms[0].tested)
+
+    group = Group(1, "", {}, {}, (), sample([1, 2], 0.1), {"no-feedback": sample(range(1, 7), 0)})
+    (claim,) = (each for each in claims_about([group]) if each.kind == "improves across days")
+    assert claim.effects[-1].estimate.mean == 0 and not claim.shown

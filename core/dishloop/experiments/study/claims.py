@@ -12,8 +12,9 @@ from dishloop.experiments.study.samples import Group, Sample
 from dishloop.experiments.study.statistics import holm
 
 ALL_PAIRS_UP_TO = 6
-# A change of feedback was seen to move a fixed reflex's hit rate by less than the first of these.
-MARGIN, WIDE_MARGIN = 0.15, 0.35
+# The most that each control's feedback was seen to lower a fixed reflex's hit rate.
+MARGINS = {"random-feedback": 0.05}
+USUAL_MARGIN, WIDE_MARGIN = 0.15, 0.35
 
 early, late, gain_within = (methodcaller("merit", m) for m in ("early_{}", "late_{}", "{}_gain"))
 
@@ -48,18 +49,31 @@ def learning(group: Group, control: str) -> Parts:
     but no gain. A quick learner has little gain left to show, so another effect may stand in.
     """
     samples, words = (group.sample, group.controls[control]), group.tested.words
-    ahead = lead(group, f"late {words} over {control}", samples, late)
+    leads = _leads(group, control)
     gains = [gain(group, group.sample)]
     greater = [lead(group, f"gain over {control}", samples, Sample.gains)]
     if control == FROZEN:
         # The two dishes begin alike, so an early lead is itself a gain.
         already = lead(group, f"early {words} over {control}", samples, early)
-        return [[ahead], [*gains, already], [*greater, already]]
+        return [*leads, [*gains, already], [*greater, already]]
     if group.tested.name == "hit_rate" and not group.unmatched:
-        for part, margin in ((gains, WIDE_MARGIN), (greater, MARGIN)):
-            measure = f"{ahead.measure}, less {margin}"
-            part.append(replace(ahead, measure=measure, values=ahead.values - margin))
-    return [[ahead], gains, greater]
+        for part, margin in ((gains, WIDE_MARGIN), (greater, MARGINS.get(control, USUAL_MARGIN))):
+            part.append(_less(leads[0][0], margin, str(margin)))
+    return [*leads, gains, greater]
+
+
+def _leads(group: Group, control: str) -> Parts:
+    """A dish that plays well gets more pulses than its control, so a drift may go further in it."""
+    baseline, measure = group.controls[control], f"late {group.tested.words} over {control}"
+    ahead = lead(group, measure, (group.sample, baseline), late)
+    if control == FROZEN:
+        return [[ahead]]
+    drift = max(gain(group, baseline).estimate.mean or 0, 0)
+    return [[ahead], [_less(ahead, drift / 2, "half its gain")]]
+
+
+def _less(effect: Effect, margin: float, name: str) -> Effect:
+    return replace(effect, measure=f"{effect.measure}, less {name}", values=effect.values - margin)
 
 
 def _about(group: Group) -> Iterator[Claim]:
@@ -79,17 +93,18 @@ def _about(group: Group) -> Iterator[Claim]:
 
 
 def _over_time(group: Group, control: str) -> Iterator[Claim]:
+    """Other feedback can change the size of a drift a little, so these need a lead too."""
     own, baseline = samples = group.sample, group.controls[control]
     if own.repeats:
         measure = "gain within a session"
         alone = Effect(group, measure, own.by_culture(gain_within(own)))
         over = lead(group, f"{measure} over {control}", samples, gain_within)
-        yield Claim("improves within sessions", [[alone], [over]])
+        yield Claim("improves within sessions", [*_leads(group, control), [alone], [over]])
     if (own.day > 1).any():
-        alone = Effect(group, "gain a day", own.daily_gains())
-        measure = f"gain a day over {control}"
-        over = between(group, measure, samples, alone.values, baseline.daily_gains())
-        yield Claim("improves across days", [[alone], [over]])
+        alone = Effect(group, "gain a day", own.daily_gains(own.day))
+        slopes = own.daily_gains(baseline.day), baseline.daily_gains(own.day)
+        over = between(group, f"gain a day over {control}", samples, *slopes)
+        yield Claim("improves across days", [*_leads(group, control), [alone], [over]])
 
 
 def neighbours(groups: Sequence[Group]) -> Iterator[tuple[Group, Group]]:

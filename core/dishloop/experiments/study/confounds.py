@@ -41,12 +41,21 @@ def confounds(group: Group) -> Iterator[Confound]:
         leads = [lead(group, "", (control, group.controls[kind]), late) for kind in BASELINES]
         if p_of([[each] for each in leads]) < ALPHA:
             by = min(each.estimate.mean or 0 for each in leads)
-            finding = f"{who} already beats chance, by {by:.2g} in late {words}."
+            finding = f"{who} already beats chance, by {_brief(by)} in late {words}."
             yield Confound(group, "skill", finding, f"Likely cause: {_of_skill(group, control)}.")
     if (drift := gain(group, control).estimate).p < ALPHA and drift.mean:
         way = "better" if drift.mean > 0 else "worse"
-        finding = f"{who} drifts: its {words} gets {way} by {abs(drift.mean):.2g}."
+        finding = f"{who} drifts: its {words} gets {way} by {_brief(abs(drift.mean))}."
         yield Confound(group, "drift", finding, f"Likely cause: {_of_drift(group, control)}.")
+
+
+def _brief(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.2g}"
+
+
+def _has_moves(group: Group) -> bool:
+    """Say whether the task seems to decode motor regions. One that only counts answers does not."""
+    return "decoder" in group.settings["task"] or group.tested.name == "hit_rate"
 
 
 def _of_skill(group: Group, control: Sample) -> str:
@@ -58,6 +67,8 @@ def _of_skill(group: Group, control: Sample) -> str:
             f"artefacts, as {prompt:.0%} of the counted motor spikes come just after a pulse. "
             "Raise decoder.blank_ms"
         )
+    if not _has_moves(group):
+        return "a reflex: pulses evoke spikes in it, and none in random or parked"
     return (
         "a reflex from the layout, as pulses evoke spikes in the motor region that makes the right "
         "move. Put the regions further from the sensory electrodes, or equally far from each"
@@ -71,9 +82,8 @@ def _of_drift(group: Group, control: Sample) -> str:
     )
     fires_otherwise = any(estimate(change).p < ALPHA for change in changes)
     compared_s = sum(b - a for a, b in group.stretches) * group.settings["window_ms"] / 1000
-    if decoder["normalise"] and (
-        decoder["gain_time_s"] >= SLOW_GAINS * compared_s or not fires_otherwise
-    ):
+    has_gains = decoder["normalise"] and _has_moves(group)
+    if has_gains and (decoder["gain_time_s"] >= SLOW_GAINS * compared_s or not fires_otherwise):
         causes.append(
             "the decoder's gains, which are still settling in the early period. Shorten "
             "decoder.gain_time_s, or begin with a resting phase"

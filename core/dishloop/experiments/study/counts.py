@@ -20,6 +20,8 @@ Z = -float(special.ndtri(ALPHA / 2))
 STUDIES, RESAMPLES, RESAMPLED_STUDIES, SIMULATED = 20_000, 200, 1000, 400
 # A test of that many cultures is taken to be as a t-test's theory has it, and is not simulated.
 MOST_SIMULATED = 2000
+# A bootstrap of fewer cultures misses how much they can differ.
+FEWEST_FOR_A_LIMIT = 8
 
 
 class Count:
@@ -84,7 +86,8 @@ class Count:
     def interval(self) -> tuple[int | None, int | None]:
         counts = np.sort(self._resampled()[:, int(POWER * RESAMPLED_STUDIES)])
         tail = int(RESAMPLES * self._tail)
-        return _whole(counts[tail]), _whole(counts[-1 - tail])
+        high = _whole(counts[-1 - tail]) if self.measured >= FEWEST_FOR_A_LIMIT else None
+        return _whole(min(counts[tail], self.cultures or math.inf)), high
 
     @property
     def _tail(self) -> float:

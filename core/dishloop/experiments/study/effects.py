@@ -99,6 +99,11 @@ class Claim:
         return p_of(self.parts)
 
     @property
+    def cultures(self) -> int:
+        """How many cultures a side its thinnest part has."""
+        return min(max(effect.estimate.cultures for effect in part) for part in self.parts)
+
+    @property
     def shown(self) -> bool:
         return self.p_corrected < ALPHA
 

@@ -6,11 +6,11 @@ from functools import cached_property
 from dishloop.cultures.learner import FLAWS
 from dishloop.experiments.study.claims import claims_about, gain, learning
 from dishloop.experiments.study.confounds import Confound, confounds
-from dishloop.experiments.study.controls import ABOUT, UNINFORMATIVE, tested_condition
+from dishloop.experiments.study.controls import ABOUT, FROZEN, UNINFORMATIVE, tested_condition
 from dishloop.experiments.study.counts import Count
 from dishloop.experiments.study.effects import Effect, Kind
 from dishloop.experiments.study.samples import Group, known
-from dishloop.experiments.study.statistics import MIN_CULTURES
+from dishloop.experiments.study.statistics import ALPHA, MIN_CULTURES
 
 ALSO: dict[Kind, str] = {
     "improves within sessions": "It improved within sessions.",
@@ -26,6 +26,9 @@ class Findings:
     def __init__(self, groups: Sequence[Group]) -> None:
         self.groups = groups
         self.claims = claims_about(groups)
+        self._learns = {
+            claim.group.number: claim for claim in self.claims if claim.kind == "learns"
+        }
         self._shown = {(claim.group.number, claim.kind) for claim in self.claims if claim.shown}
 
     @cached_property
@@ -65,13 +68,25 @@ class Findings:
 
     def about(self, group: Group) -> str:
         """Say what was shown of a group, and against which control."""
-        finding = "Learning was not tested, as there is no control."
-        if control := group.learning_control:
-            shown = "Learned" if self.shows(group, "learns") else "No learning shown"
-            finding = f"{shown}, against {ABOUT[control]}."
+        finding = self._of_learning(group)
         return " ".join(
             [finding, *(text for kind, text in ALSO.items() if self.shows(group, kind))]
         )
+
+    def _of_learning(self, group: Group) -> str:
+        if not (control := group.learning_control):
+            return "Learning was not tested, as there is no control."
+        claim = self._learns[group.number]
+        if claim.cultures < MIN_CULTURES:
+            return (
+                f"Learning was not tested: that takes {MIN_CULTURES} cultures with an early and a "
+                f"late {group.tested.words}, and as many in the {control} control."
+            )
+        if not claim.shown:
+            return f"No learning shown, against {ABOUT[control]}."
+        by_lead = control != FROZEN and gain(group, group.sample).p >= ALPHA
+        basis = " That rests on the size of its lead, as no gain was shown." if by_lead else ""
+        return f"Learned, against {ABOUT[control]}.{basis}"
 
     def count_for(self, group: Group) -> str | None:
         """Say how many cultures a group needs, if the study can tell."""
@@ -79,7 +94,7 @@ class Findings:
             return None
         low, high = count.interval
         if not high:
-            return f"at least {low:,}, and this study sets no upper limit"
+            return f"at least {low:,}: about {count.cultures:,}, but this study sets no upper limit"
         return f"{count.cultures:,} (95% interval {low:,} to {high:,})"
 
     def spread_of(self, group: Group) -> str:
@@ -98,16 +113,17 @@ class Findings:
 
     @property
     def verdict(self) -> str:
-        tested = [effect for claim in self.claims for effect in claim.effects] or self.effects
-        if all(effect.estimate.cultures < MIN_CULTURES for effect in tested):
+        sizes = [claim.cultures for claim in self.claims]
+        if max(sizes or [effect.estimate.cultures for effect in self.effects]) < MIN_CULTURES:
             return self._too_little_data()
         if not self.claims:
             return "Nothing was tested: there is no control, and no pair of groups to compare."
         if not self._shown:
             return "No effect was shown."
         parts = [self._in_groups("learns", "Learning was shown")]
-        if not parts[0] and any(group.learning_control for group in self.groups):
-            parts = ["Learning was not shown."]
+        if not parts[0] and self._learns:
+            tested = any(claim.cultures >= MIN_CULTURES for claim in self._learns.values())
+            parts = [f"Learning was not {'shown' if tested else 'tested'}."]
             parts.append(
                 self._in_groups("beats controls", "Skill beyond random and parked was shown")
             )
@@ -126,7 +142,7 @@ class Findings:
         reported = {name for group in self.groups for name in group.sample.scores}
         others = ", ".join(sorted(reported.difference(tested)))
         return (
-            f"Too little data for a verdict: a test needs {MIN_CULTURES} cultures or more a group, "
+            f"Too little data for a verdict: a test needs {MIN_CULTURES} cultures or more a side, "
             f"with sessions long enough to give {' and '.join(tested)} early and late."
             + (f" The study's `score` can name another: {others}." if others else "")
         )

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -14,10 +14,13 @@ from dishloop import plugins
 from dishloop.config import Notes
 from dishloop.errors import DishloopError
 from dishloop.experiments.study import controls
+from dishloop.experiments.study.matching import unmatched
+from dishloop.experiments.study.naming import differences, names
 from dishloop.experiments.study.outcomes import Outcome, Stretches, Tested, tested_score
 from dishloop.experiments.study.plan import MAX_GROUPS
 from dishloop.experiments.study.recorded import Recorded
-from dishloop.experiments.study.samples import Cell, Group, Sample, name_of
+from dishloop.experiments.study.samples import Cell, Group, Sample
+from dishloop.experiments.study.statistics import MIN_CULTURES
 from dishloop.messages import Json
 from dishloop.tasks.building import TASKS
 
@@ -39,6 +42,10 @@ class Alike:
     sessions: list[Recorded] = field(default_factory=list)
     controls: dict[str, "Alike"] = field(default_factory=dict)
     name: str = ""
+
+    @property
+    def cultures(self) -> int:
+        return len({session.culture for session in self.sessions})
 
     def outcomes(self, stretches: Stretches | None = None) -> Iterator[tuple[Recorded, Outcome]]:
         """Give each session's outcome with its day, from its culture's first here, and number."""
@@ -71,16 +78,16 @@ class Grouping:
             raise DishloopError(f"No recording can be tested. The first is {self.left_out[0]}")
         self.sources = sorted({session.source or "unknown" for session in usable})
         self.alikes = _sort(usable, [*GROUPING_NOTES, *map(_note_named, by)])
-        for alike, varied in zip(self.alikes, _differences(self.alikes), strict=True):
-            alike.name = name_of(varied) or "all sessions"
+        varied = differences([alike.description for alike in self.alikes])
+        for alike, name in zip(self.alikes, names(varied), strict=True):
+            alike.name = name or "all sessions"
         _find_controls(self.alikes)
         serving = {control for alike in self.alikes for control in alike.controls.values()}
         self.tested = [alike for alike in self.alikes if alike not in serving]
+        varied = differences([alike.description for alike in self.tested])
         self.groups = [
-            _group(number, alike, varied, _tested(alike, score, lower_is_better))
-            for number, (alike, varied) in enumerate(
-                zip(self.tested, _differences(self.tested), strict=True), start=1
-            )
+            _group(place + 1, alike, name, varied[place], _tested(alike, score, lower_is_better))
+            for place, (alike, name) in enumerate(zip(self.tested, names(varied), strict=True))
         ]
 
 
@@ -108,13 +115,18 @@ def _describe(session: Recorded, notes: Sequence[str]) -> Json:
         "electrodes": {key: settings["array"].get(key) for key in chosen},
         "source": session.source,
         "notes": {name: session.note(name) for name in notes},
-        **_conditions(settings, session.windows),
+        **_conditions(settings),
     }
 
 
-def _conditions(settings: Json, windows: int) -> Json:
+def _conditions(settings: Json) -> Json:
     """Spell the conditions in one way, whether the session or each phase named them."""
-    return controls.under(settings, windows, controls.tested_condition(settings, windows))
+    phases = [
+        phase | {"condition": phase["condition"] or settings["condition"]}
+        for phase in settings["phases"]
+    ]
+    in_turn = [phase["condition"] for phase in phases] or [settings["condition"]]
+    return {"condition": " then ".join(name for name, _ in groupby(in_turn)), "phases": phases}
 
 
 def _sort(sessions: Sequence[Recorded], notes: Sequence[str]) -> list[Alike]:
@@ -138,50 +150,23 @@ def _find_controls(alikes: Sequence[Alike]) -> None:
         if own["culture"]["kind"] in controls.BASELINES:
             continue
         if frozen := controls.frozen(own["culture"]):
-            found[controls.FROZEN] = described.get(_key(own | {"culture": frozen}))
+            found[controls.FROZEN] = own | {"culture": frozen}
         for condition in controls.uninformative(own, windows):
-            control = described.get(_key(own | controls.under(own, windows, condition)))
-            if control not in (None, alike):
-                found[condition] = control
-                break
-        found |= {k: baselines.get((_key(own, OF_THE_PLAYER), k)) for k in controls.BASELINES}
-        alike.controls = {name: each for name, each in found.items() if each and each is not alike}
+            found[condition] = own | _conditions(controls.under(own, windows, condition))
+        recorded = {name: described.get(_key(each)) for name, each in found.items()}
+        alike.controls = _best(
+            {name: each for name, each in recorded.items() if each and each is not alike}
+        )
+        for kind in controls.BASELINES:
+            if baseline := baselines.get((_key(own, OF_THE_PLAYER), kind)):
+                alike.controls[kind] = baseline
 
 
-def _differences(alikes: Sequence[Alike]) -> list[dict[str, Cell]]:
-    """Give each one's values of the settings in which they differ."""
-
-    def differing(values: list[Any], path: str) -> Iterator[tuple[str, list[Cell]]]:
-        texts = [json.dumps(value, sort_keys=True, ensure_ascii=False) for value in values]
-        if len(set(texts)) < 2:
-            return
-        if all(isinstance(value, dict) for value in values):
-            kinds: list[Cell] = [value.get("kind", "") for value in values]
-            if len(set(kinds)) == len(set(texts)):
-                yield path, kinds
-                return
-            for key in dict.fromkeys(key for value in values for key in value):
-                yield from differing(
-                    [each.get(key) for each in values], f"{path}.{key}".lstrip(".")
-                )
-        else:
-            plain = (type(value) in (str, int, float) for value in values)
-            yield path, [v if ok else t for v, t, ok in zip(values, texts, plain, strict=True)]
-
-    # `condition` tells the tested one, so phases that differ in nothing else need no mention.
-    briefs = [
-        alike.description | {"phases": _without_tested_condition(alike.description)}
-        for alike in alikes
-    ]
-    columns = dict(differing(briefs, ""))
-    return [{path: cells[row] for path, cells in columns.items()} for row in range(len(alikes))]
-
-
-def _without_tested_condition(description: Json) -> list[Json]:
-    tested = ("condition", description["condition"])
-    return [
-        dict(item for item in phase.items() if item != tested) for phase in description["phases"]
-    ]
+def _best(found: dict[str, Alike]) -> dict[str, Alike]:
+    """Keep any frozen control and the best other. One too small to test displaces none."""
+    enough = {name: each for name, each in found.items() if each.cultures >= MIN_CULTURES} or found
+    others = [name for name in enough if name != controls.FROZEN]
+    return {name: each for name, each in enough.items() if name not in others[1:]}
 
 
 def _tested(alike: Alike, score: str | None, lower_is_better: bool | None) -> Tested:
@@ -191,7 +176,7 @@ def _tested(alike: Alike, score: str | None, lower_is_better: bool | None) -> Te
     return tested_score(task, score, lower_is_better)
 
 
-def _group(number: int, alike: Alike, varied: dict[str, Cell], tested: Tested) -> Group:
+def _group(number: int, alike: Alike, name: str, varied: dict[str, Cell], tested: Tested) -> Group:
     first = alike.sessions[0]
 
     def sample(of: Alike) -> Sample:
@@ -200,13 +185,13 @@ def _group(number: int, alike: Alike, varied: dict[str, Cell], tested: Tested) -
     tissue = [each for name, each in alike.controls.items() if name in controls.ON_TISSUE]
     return Group(
         number,
-        name_of(varied) or f"condition = {alike.description['condition']}",
+        name or f"condition = {alike.description['condition']}",
         varied,
         {key: value for key, value in first.settings.items() if key != "array"},
         first.stretches,
         sample(alike),
         {name: sample(control) for name, control in alike.controls.items()},
-        [how for control in tissue for how in _unmatched(alike.sessions, control.sessions)],
+        [how for control in tissue for how in unmatched(alike.sessions, control.sessions)],
     )
 
 
@@ -217,22 +202,3 @@ def _days(sessions: Sequence[Recorded]) -> list[int]:
         days = [session.began.astimezone().toordinal() for session in sessions]
     first = math.floor(min(days))
     return [math.floor(day) - first + 1 for day in days]
-
-
-def _unmatched(own: Sequence[Recorded], control: Sequence[Recorded]) -> Iterator[str]:
-    """Name what else than feedback sets a protocol's sessions apart from its control's."""
-    batches = [{session.note("batch") for session in side} - {""} for side in (own, control)]
-    if all(batches) and batches[0].isdisjoint(batches[1]):
-        yield "its cultures are of other batches"
-    ages = [{s.settings["notes"].get("age_days") for s in side} - {None} for side in (own, control)]
-    if all(ages) and (min(ages[0]) > max(ages[1]) or min(ages[1]) > max(ages[0])):
-        yield "its cultures are all younger, or all older"
-    # Sessions are in the order of time.
-    last_control = {session.culture: session for session in control}
-    first_own = {s.culture: s for s in reversed(own) if not s.is_fresh_simulation}
-    in_order = [
-        last_control[name].began < first_own[name].began
-        for name in first_own.keys() & last_control.keys()
-    ]
-    if in_order and all(in_order):
-        yield "each culture played it before the protocol"

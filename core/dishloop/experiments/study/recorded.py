@@ -1,8 +1,11 @@
 """Reading a folder of recordings for a study: each one's settings, culture and outcome."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import combinations
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -135,25 +138,40 @@ def _outcome(recording: Reader, stretches: Stretches) -> Outcome:
 
 def _name_cultures(sessions: Sequence[Recorded]) -> None:
     """Name each session's culture. One with no `culture_id` takes that of its place, or seed."""
+    places = {session: _place(session) for session in sessions}
+    fuller, ids = defaultdict(set), defaultdict(set)
+    for session, place in places.items():
+        for size in range(1, len(place)):
+            for part in combinations(place, size):
+                fuller[part].add(place)
+        if id := _compact(session.note("culture_id")):
+            session.culture = id
+            ids[place].add(id)
+    for session, place in places.items():
+        if session.culture:
+            continue
+        # Notes that leave something out may still fit one place, and never make another culture.
+        fits = {each for each in fuller[place] if not fuller[each]} or {place}
+        names = {id for each in (place, *fits) for id in ids[each]}
+        if not place:
+            session.fault = NO_CULTURE
+        elif len(fits) > 1 or len(names) > 1:
+            session.fault = "it has no notes.culture_id, and its other notes fit several cultures"
+        else:
+            session.culture = names.pop() if names else ", ".join(fits.pop())
 
-    def place(session: Recorded) -> str:
-        if session.note("chip") or session.note("well"):
-            parts = ((key, session.note(key)) for key in ("chip", "well"))
-            return ", ".join(f"{key} {value}" for key, value in parts if value)
-        return f"seed {session.settings['seed']}" if session.is_fresh_simulation else ""
 
-    def in_batch(session: Recorded) -> str:
-        """A chip is used again for the next batch."""
-        batch = session.note("batch")
-        return f"{place(session)}, batch {batch}" if batch and place(session) else place(session)
+def _place(session: Recorded) -> tuple[str, ...]:
+    """Say where a culture grew. A chip is used again for the next batch, and A01 is well A1."""
+    notes = {key: _compact(session.note(key)) for key in ("batch", "chip", "well")}
+    notes["well"] = re.sub(r"(?<!\d)0+(?=\d)", "", notes["well"])
+    if notes["chip"] or notes["well"]:
+        return tuple(f"{key} {value}" for key, value in notes.items() if value)
+    return (f"seed {session.settings['seed']}",) if session.is_fresh_simulation else ()
 
-    ids = {
-        in_batch(each): id for each in sessions if (id := each.note("culture_id")) and place(each)
-    }
-    for session in sessions:
-        where = in_batch(session)
-        session.culture = session.note("culture_id") or ids.get(where, where)
-        session.fault = None if session.culture else NO_CULTURE
+
+def _compact(text: str) -> str:
+    return text.replace(" ", "")
 
 
 def _leave_out_copies(sessions: Sequence[Recorded]) -> None:

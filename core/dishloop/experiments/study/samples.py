@@ -82,10 +82,10 @@ class Sample:
         gains: Values = self.merit("{}_gain") + (early - first[self.culture]) / 2
         return gains
 
-    def daily_gains(self) -> Values:
-        """Return each culture's least-squares slope, over days, of its sessions' mean score."""
+    def daily_gains(self, on_days: NDArray[np.int64]) -> Values:
+        """Return each culture's least-squares slope, over those days, of a session's mean score."""
         scores = self.merit("early_{}") / 4 + self.merit("late_{}") * 3 / 4
-        days = np.where(np.isnan(scores), np.nan, self.day)
+        days = np.where(np.isin(self.day, on_days) & ~np.isnan(scores), self.day, np.nan)
         days -= self.by_culture(days)[self.culture]
         spread = self.by_culture(days**2)
         return self.by_culture(days * scores) / np.where(spread > 0, spread, np.nan)
