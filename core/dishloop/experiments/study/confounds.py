@@ -37,16 +37,19 @@ def confounds(group: Group) -> Iterator[Confound]:
         return
     control, words = group.controls[name], group.tested.words
     who = "The frozen dish" if name == FROZEN else f"The {name} control"
+    also = "" if name == FROZEN else " As it is not frozen, it may also have learned by itself."
     if all(kind in group.controls for kind in BASELINES):
         leads = [lead(group, "", (control, group.controls[kind]), late) for kind in BASELINES]
         if p_of([[each] for each in leads]) < ALPHA:
             by = min(each.estimate.mean or 0 for each in leads)
             finding = f"{who} already beats chance, by {_brief(by)} in late {words}."
-            yield Confound(group, "skill", finding, f"Likely cause: {_of_skill(group, control)}.")
+            yield Confound(
+                group, "skill", finding, f"Likely cause: {_of_skill(group, control)}.{also}"
+            )
     if (drift := gain(group, control).estimate).p < ALPHA and drift.mean:
         way = "better" if drift.mean > 0 else "worse"
         finding = f"{who} drifts: its {words} gets {way} by {_brief(abs(drift.mean))}."
-        yield Confound(group, "drift", finding, f"Likely cause: {_of_drift(group, control)}.")
+        yield Confound(group, "drift", finding, f"Likely cause: {_of_drift(group, control)}.{also}")
 
 
 def _brief(value: float) -> str:
@@ -83,11 +86,12 @@ def _of_drift(group: Group, control: Sample) -> str:
     fires_otherwise = any(estimate(change).p < ALPHA for change in changes)
     compared_s = sum(b - a for a, b in group.stretches) * group.settings["window_ms"] / 1000
     has_gains = decoder["normalise"] and _has_moves(group)
-    if has_gains and (decoder["gain_time_s"] >= SLOW_GAINS * compared_s or not fires_otherwise):
+    has_slow_gains = decoder["gain_time_s"] >= SLOW_GAINS * compared_s
+    if fires_otherwise or not has_gains:
+        causes.append("a change in the dish's own firing over time")
+    if has_gains and (has_slow_gains or not fires_otherwise):
         causes.append(
             "the decoder's gains, which are still settling in the early period. Shorten "
-            "decoder.gain_time_s, or begin with a resting phase"
+            "decoder.gain_time_s, or begin with a longer rest"
         )
-    if fires_otherwise or not causes:
-        causes.append("a change in the dish's own firing over time")
     return "; or ".join(causes)
