@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Body, Query
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, SkipValidation, ValidationError
 
@@ -37,7 +37,7 @@ def _read(body: object) -> Settings:
 
 @router.post("/sessions", status_code=201, responses=problems(_429="Too many sessions run"))
 async def start_session(
-    store: Sessions, settings: SkipValidation[Settings] | None = None
+    store: Sessions, settings: Annotated[SkipValidation[Settings] | None, Body()] = None
 ) -> Document:
     """Start a session. `{}` is valid."""
     # Reading settings may load a plug-in, which must not hold up the sessions that are running.
