@@ -169,6 +169,17 @@ def test_a_reflex_that_grows_with_its_pulses_does_not_pass_in_a_large_study():
     assert findings.claims[0].effects[0].p < 0.05 and "learns" not in shown(findings)
 
 
+@functools.cache
+def baseline(culture, seed):
+    settings = {"culture": culture, "window_ms": 50, "seconds": 480}
+    return played(plan({"seeds": 1, "settings": settings}).arms[0], seed)
+
+
+def with_shared_baselines(arm, seed):
+    culture = arm.settings["culture"]
+    return baseline(culture, seed) if culture in ("random", "parked") else played(arm, seed)
+
+
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [
@@ -189,7 +200,7 @@ def test_a_reflex_that_grows_with_its_pulses_does_not_pass_in_a_large_study():
 )
 def test_a_confound_is_named_with_its_cause(changes, expected):
     settings = {"window_ms": 50, "seconds": 480, "decoder": {"normalise": False}} | changes
-    findings = findings_of({"seeds": 10, "settings": settings})
+    findings = findings_of({"seeds": 10, "settings": settings}, with_shared_baselines)
     causes = {confound.name: confound.cause for confound in findings.confounds}
     assert "learns" not in shown(findings) and bool(causes) == bool(expected)
     for name, cause in expected.items():

@@ -42,13 +42,16 @@ def first_minutes(culture):
     return np.mean([[each.metrics["early_hit_rate"] for each in one] for one in sessions], axis=0)
 
 
-@pytest.mark.parametrize("kind", ["intentional", "reactive"])
+@pytest.mark.parametrize(
+    "kind", ["intentional", pytest.param("reactive", marks=pytest.mark.verify)]
+)
 def test_a_culture_forgets_overnight_at_its_own_rate(kind):
     remembers, forgets = (first_minutes({"kind": kind, "forgetting": f}) for f in (0, 0.01))
     assert remembers[[2, 4]].mean() > 0.75 > 0.65 > forgets[[2, 4]].mean()
     assert forgets[[3, 5]].mean() > forgets[[2, 4]].mean() + 0.1
 
 
+@pytest.mark.verify
 def test_learning_within_and_across_days_is_told_apart_and_a_drift_over_days_is_neither():
     def claims(culture, seconds):
         study = {"seeds": 8, "schedule": DAYS | {"sessions_a_day": 1, "days": 4}}

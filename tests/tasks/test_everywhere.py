@@ -139,7 +139,7 @@ def test_it_is_run_again_and_studied(site, in_process):
     dishloop(site, "study", file, "--out", out := site.parent / "study", "--workers", 1)
     (row,) = read_rows(out / "sessions.csv")
     with open_recording(in_process) as expected:
-        assert float(row["late_final_distance"]) == expected.document.scores["final_distance"].late
+        assert float(row["all_final_distance"]) == expected.document.scores["final_distance"].all
     assert "Lower final distance is better" in (out / "report.html").read_text()
     (code := site / "dishloop_reach.py").write_text(f"{code.read_text()}\n# Edited.\n")
     assert "plug-in's code" in dishloop(site, "study", file, "--out", out, code=1)
