@@ -44,7 +44,7 @@ def playing_at(rates, luck=0.01):
     ("own", "control", "frozen", "on_tissue"),
     [
         pytest.param((0.4, 0.6), (0.4, 0.4), True, True, id="a learner"),
-        pytest.param((0.9, 0.9), (0.4, 0.4), True, True, id="one that is done within minutes"),
+        pytest.param((0.9, 0.9), (0.4, 0.4), True, False, id="a wide lead, with no gain"),
         pytest.param((0.7, 0.7), (0.45, 0.45), True, False, id="a lead, with no gain"),
         pytest.param((0.8, 0.9), (0.4, 0.5), True, True, id="a quick one that drifts too"),
         pytest.param((0.8, 0.8), (0.8, 0.8), False, False, id="a reflex"),

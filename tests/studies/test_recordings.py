@@ -17,7 +17,7 @@ from tests.studies.in_process import fill, shown
 
 QUICK = {"window_ms": 100, "seconds": 240}
 BASELINE = {"window_ms": 100, "phases": [{"seconds": 40, "condition": "rest"}, {"seconds": 200}]}
-CULTURES = 8
+CULTURES = 12
 DATA = Path(__file__).parents[1] / "data"
 
 
@@ -119,7 +119,7 @@ def test_tissue_is_tested_against_other_dishes_whatever_their_electrodes(played,
 def test_sessions_of_one_culture_never_count_as_independent(played, lab, notes):
     for seed in range(CULTURES):
         for arm in ("stimulus", "no-feedback"):
-            at = f"2027-01-{4 + seed // 2:02}T12:0{seed}:00Z"
+            at = f"2027-01-{4 + seed // 3:02}T12:{seed:02}:00Z"
             as_if_on_tissue(played, lab, arm, seed, at, **notes(arm, seed))
     assert study(lab).verdict.startswith("Too little data")
     rows = read_rows(lab.parent / "out" / "sessions.csv")
@@ -210,7 +210,7 @@ def test_a_control_is_found_after_any_baseline_and_mixed_tasks_get_short_names(l
 
 def test_notes_make_groups(played, lab):
     for seed in range(CULTURES):
-        notes = {"cell_line": "ab"[seed % 2], "batch": "xy"[seed // 4], "culture_id": str(seed)}
+        notes = {"cell_line": "ab"[seed % 2], "batch": "xy"[seed // 6], "culture_id": str(seed)}
         as_if_on_tissue(played, lab, "stimulus", seed, **notes)
     names = [group.name for group in study(lab).findings.groups]
     assert names == ["notes.cell_line = a", "notes.cell_line = b"]

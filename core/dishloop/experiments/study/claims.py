@@ -14,7 +14,7 @@ from dishloop.experiments.study.statistics import holm
 ALL_PAIRS_UP_TO = 6
 # The most that each control's feedback was seen to lower a fixed reflex's hit rate.
 MARGINS = {"random-feedback": 0.05}
-USUAL_MARGIN, WIDE_MARGIN = 0.15, 0.35
+USUAL_MARGIN = 0.15
 
 early, late, gain_within = (methodcaller("merit", m) for m in ("early_{}", "late_{}", "{}_gain"))
 
@@ -38,8 +38,8 @@ def claims_about(groups: Sequence[Group]) -> list[Claim]:
     return claims
 
 
-def gain(group: Group, sample: Sample, measure: str = "gain") -> Effect:
-    return Effect(group, measure, sample.by_culture(sample.gains()))
+def gain(group: Group, sample: Sample) -> Effect:
+    return Effect(group, "gain", sample.by_culture(sample.gains()))
 
 
 def learning(group: Group, control: str) -> Parts:
@@ -57,8 +57,8 @@ def learning(group: Group, control: str) -> Parts:
         already = lead(group, f"early {words} over {control}", samples, early)
         return [*leads, [*gains, already], [*greater, already]]
     if group.tested.name == "hit_rate" and not group.unmatched:
-        for part, margin in ((gains, WIDE_MARGIN), (greater, MARGINS.get(control, USUAL_MARGIN))):
-            part.append(_less(leads[0][0], margin, str(margin)))
+        margin = MARGINS.get(control, USUAL_MARGIN)
+        greater.append(_less(leads[0][0], margin, str(margin)))
     return [*leads, gains, greater]
 
 

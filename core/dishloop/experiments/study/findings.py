@@ -6,11 +6,11 @@ from functools import cached_property
 from dishloop.cultures.learner import FLAWS
 from dishloop.experiments.study.claims import claims_about, gain, learning
 from dishloop.experiments.study.confounds import Confound, confounds
-from dishloop.experiments.study.controls import ABOUT, FROZEN, UNINFORMATIVE, tested_condition
+from dishloop.experiments.study.controls import ABOUT, UNINFORMATIVE, tested_condition
 from dishloop.experiments.study.counts import Count
 from dishloop.experiments.study.effects import Effect, Kind
 from dishloop.experiments.study.samples import Group, known
-from dishloop.experiments.study.statistics import ALPHA, MIN_CULTURES
+from dishloop.experiments.study.statistics import MIN_CULTURES
 
 ALSO: dict[Kind, str] = {
     "improves within sessions": "It improved within sessions.",
@@ -82,11 +82,7 @@ class Findings:
                 f"Learning was not tested: that takes {MIN_CULTURES} cultures with an early and a "
                 f"late {group.tested.words}, and as many in the {control} control."
             )
-        if not claim.shown:
-            return f"No learning shown, against {ABOUT[control]}."
-        by_lead = control != FROZEN and gain(group, group.sample).p >= ALPHA
-        basis = " That rests on the size of its lead, as no gain was shown." if by_lead else ""
-        return f"Learned, against {ABOUT[control]}.{basis}"
+        return f"{'Learned' if claim.shown else 'No learning shown'}, against {ABOUT[control]}."
 
     def count_for(self, group: Group) -> str | None:
         """Say how many cultures a group needs, if the study can tell."""
