@@ -179,15 +179,18 @@ class HumanFittedCulture(SentientCulture):
     default_tissue = "cortical"
 
     class Settings(SentientCulture.Settings):
-        motor_noise: float = Field(0.12, ge=0, le=1)
+        motor_noise: float = Field(0.05, ge=0, le=1)
         """The chance that a random move comes out in place of the chosen one."""
         forgetting: float = Field(0.01, ge=0, le=1)
         """The share of what it has learned that it loses each minute, between sessions too."""
         variation: float = Field(1, ge=0, le=5)
         """How much dishes differ: the standard deviation of the log odds of each flaw."""
-        decide_ms: float = Field(190, ge=1, le=60_000)
-        """It decides when its state has changed, but no sooner than this after the last time."""
-        prior_count: float = Field(0.4, ge=1e-6, le=1e6)
+        decide_ms: float = Field(400, ge=1, le=60_000)
+        """It decides when its state has changed, but no sooner than this after the last time.
+
+        If it is short, a move that follows the target is kept longest: a reflex, even when frozen.
+        """
+        prior_count: float = Field(1, ge=1e-6, le=1e6)
         """The flat prior on what follows a move in a state, in observations."""
         novelty: float = Field(19, ge=0, le=1e6)
         """The weight of curiosity. This much keeps it exploring, so that it improves slowly."""
