@@ -6,7 +6,7 @@ PINS := pyproject.toml constraints.txt
 LOWEST_TOOLS := hypothesis jsonschema psutil pytest pytest-timeout pytest-xdist
 BENCHMARKS := engine session tasks wire capacity interfaces device_latency viewer soak study importing analysis twin
 
-.PHONY: demo install test lint test-cl1 test-lowest test-install verify bench
+.PHONY: demo install test lint test-cl1 test-brian2 test-lowest test-install verify bench
 
 demo: .venv/has-demo
 	$(BIN)/dishloop demo
@@ -27,6 +27,10 @@ lint: install
 test-cl1: .venv-cl1/has-cl1
 	.venv-cl1/bin/pytest -m "cl_sdk and not verify" tests/devices/cl1
 
+# Brian2 needs Python 3.12 too, and a C++ compiler.
+test-brian2: .venv-brian2/has-brian2
+	.venv-brian2/bin/pytest -m brian2 tests/spiking
+
 # The server's tests and a few others, on the lowest versions that pyproject.toml allows.
 test-lowest: .venv-lowest/has-lowest install
 	ln -sf ../../$(BIN)/schemathesis .venv-lowest/bin/  # It needs newer libraries than we do.
@@ -37,13 +41,14 @@ test-lowest: .venv-lowest/has-lowest install
 test-install: install
 	$(BIN)/python -m tests.installs $(or $(PYTHONS),$(PYTHON))
 
-verify: install .venv-cl1/has-cl1
+verify: install .venv-cl1/has-cl1 test-brian2
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "verify and not cl_sdk"
 	.venv-cl1/bin/pytest -m cl_sdk tests/devices/cl1
 
-bench: .venv/has-peers .venv-cl1/has-cl1
+bench: .venv/has-peers .venv-cl1/has-cl1 .venv-brian2/has-brian2
 	@echo "| Work | dishloop | Beside | Ratio |"; echo "|---|---|---|---|"
 	@for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
+	@.venv-brian2/bin/python -m benchmarks.spiking
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
@@ -70,3 +75,7 @@ $(BIN)/python:
 .venv-cl1/has-cl1: $(PINS)
 	$(PYTHON_CL1) -m venv .venv-cl1
 	.venv-cl1/bin/python $(INSTALL) --editable ".[cl1]" pytest pytest-timeout && touch $@
+
+.venv-brian2/has-brian2: $(PINS)
+	$(PYTHON_CL1) -m venv .venv-brian2
+	.venv-brian2/bin/python $(INSTALL) --editable . brian2 pytest pytest-timeout && touch $@

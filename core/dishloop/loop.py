@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 from dishloop._support import signals
 from dishloop.config import Settings
 from dishloop.cultures import saving
-from dishloop.cultures.base import Culture, Electrodes
+from dishloop.cultures.base import Culture, Electrodes, Excitable
 from dishloop.cultures.registry import CULTURES
 from dishloop.cultures.stepping import Telemetry
 from dishloop.dish import Dish
@@ -26,6 +26,7 @@ from dishloop.tasks.checking import as_sent
 from dishloop.tissue import settings as tissues
 from dishloop.tissue.active import ActiveTissue
 from dishloop.tissue.quiet import Tissue
+from dishloop.tissue.recorded import RecordedTissue
 from dishloop.tissue.settings import Active
 
 
@@ -40,7 +41,12 @@ def make_tissue(
         culture = CULTURES.build(settings.culture, electrodes, settings.rng("culture"))
     chosen = tissues.parse(settings.tissue or {"kind": "quiet"}, settings.culture)
     parts = (electrodes, settings.array.unit, settings.rng("tissue"), culture)
-    tissue = ActiveTissue(chosen, *parts) if isinstance(chosen, Active) else Tissue(chosen, *parts)
+    if not isinstance(chosen, Active):
+        tissue = Tissue(chosen, *parts)
+    else:
+        tissue = (RecordedTissue if isinstance(culture, Excitable) else ActiveTissue)(
+            chosen, *parts
+        )
     if saved is not None:
         saving.load(culture, settings.culture["kind"], saved, tissue)
     return tissue

@@ -15,7 +15,7 @@ from dishloop.linked import LinkedLoop
 from dishloop.recording import SUFFIX, Recorder, erase, open_recording, relabel
 from dishloop.session.document import ENDED, Document
 from dishloop_server.errors import Busy, Conflict, NotFound
-from dishloop_server.limits import LAST_STEP_WITHIN_S, MAX_SESSIONS
+from dishloop_server.limits import LAST_STEP_WITHIN_S, MAX_SESSIONS, MAX_SYNAPSES
 from dishloop_server.logs import log
 from dishloop_server.session import Session
 from dishloop_server.shelf import Shelf
@@ -58,7 +58,7 @@ class SessionStore:
         """How many sessions this process has ended, with their windows and faults."""
         self._keepers: dict[str, asyncio.Task[None]] = {}
         self._unsaved: dict[str, Document] = {}
-        self._starting = 0
+        self._starting: list[Settings] = []
         self._ids = self._find_stored()
         """Every session, oldest first, with the saved culture that it started from."""
 
@@ -79,14 +79,23 @@ class SessionStore:
         return self._folder / f"{id}{SUFFIX}"
 
     async def create(self, settings: Settings) -> Session:
-        if len(self.live) + self._starting >= MAX_SESSIONS:
+        if len(self.live) + len(self._starting) >= MAX_SESSIONS:
             raise Busy(f"The server runs {MAX_SESSIONS} sessions at once at most. Stop one first")
-        self._starting += 1
+        running = (session.settings for session in self.live.values())
+        if (
+            synapses(settings)
+            and sum(map(synapses, [*running, *self._starting, settings])) > MAX_SYNAPSES
+        ):
+            raise Busy(
+                f"The server's spiking cultures may have {MAX_SYNAPSES:,} synapses in all. "
+                "Stop one first"
+            )
+        self._starting.append(settings)
         try:
             saved = await self._saved_culture(settings.start_from) if settings.start_from else None
             session = Session(*await asyncio.to_thread(self._prepare, settings, saved), Timers())
         finally:
-            self._starting -= 1
+            self._starting.remove(settings)
         self.live[session.id], self._ids[session.id] = session, settings.start_from
         self._keepers[session.id] = asyncio.create_task(self._keep(session))
         session.log.info("created")
@@ -201,6 +210,11 @@ class SessionStore:
         for session in list(self.live.values()):
             session.end("interrupted", "shutdown", "the server was shut down")
         await asyncio.gather(*self._keepers.values())
+
+
+def synapses(settings: Settings) -> int:
+    culture = settings.culture
+    return int(culture["neurons"] * culture["synapses"]) if culture["kind"] == "spiking" else 0
 
 
 def counts(session: Session) -> dict[str, int]:

@@ -54,6 +54,7 @@ def with_mock(server, culture, flaws, **settings):
         ("intentional", FAST_COURT | {"seconds": 12}),
         ("sentient", FAST_COURT | {"seconds": 6, "rig": "cl1"}),
         ("spontaneous", {"seconds": 1, "rig": "maxone"}),
+        ("spiking", FAST_COURT | {"seconds": 4, "rig": "cl1"}),
         ("intentional", {"preset": "paper-hard", "seconds": 64}),
         ("sentient", {"preset": "paper-easy", "seconds": 64}),
     ],

@@ -1,10 +1,11 @@
 """The Culture protocol."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from dishloop._support.schema import SettingsGroup
 from dishloop.mea.array import Array
@@ -70,7 +71,8 @@ class Thinking(Protocol):
         `factors`: a name for each; `beliefs`: a list for each factor; `states`: labels, a list for
         each factor; `intended`: goals, each one state a factor; `elbo`: a number; `actions`:
         labels; `risk`, `ambiguity`, `novelty`, `inductive`, `value`, `policy`: one for each action;
-        `about`: a sentence on what the states are.
+        `about`: a sentence on what the states are; `fired`: the places in `learned`'s `neurons` of
+        those that fired in the last 100 ms.
         """
         ...
 
@@ -80,6 +82,10 @@ class Thinking(Protocol):
         `title` and `about`: text; `rows` and `columns`: what the axes are; `values`: rows of
         numbers from 0 to 1. Optional: `row_labels`; `blocks`, names for equal groups of columns;
         `column_labels`, for the columns of one block.
+
+        Or as a network. `neurons`: `x_um` and `y_um` of some, the places of the `inhibitory` ones,
+        and the `count` of all; `paths`: `sensory` channels, and each one's strength to each motor
+        region, at `first` and `now`.
         """
         ...
 
@@ -104,13 +110,27 @@ class Idling(Protocol):
         ...
 
 
+@runtime_checkable
+class Excitable(Protocol):
+    """A culture with neurons of its own. Its tissue passes it every pulse, and fires no spike."""
+
+    def set_thresholds(self, thresholds: Sequence[float]) -> None:
+        """Take each channel's threshold, in the pulses' unit. A dead channel's is infinite."""
+        ...
+
+
 def checked(
-    arrays: Arrays, name: str, shape: tuple[int, ...], low: float = 0, high: float = 1e12
-) -> NDArray[np.float64]:
-    """For `restore`: return an array as floats, once its shape and range have been checked."""
+    arrays: Arrays,
+    name: str,
+    shape: tuple[int, ...],
+    low: float = 0,
+    high: float = 1e12,
+    dtype: DTypeLike = np.float64,
+) -> NDArray[Any]:
+    """For `restore`: return a copy of an array, once its shape and range have been checked."""
     array = arrays[name]
     if array.shape != shape or array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must be numbers of shape {shape}, not {array.shape}")
     if not ((low <= array) & (array <= high)).all():
         raise ValueError(f"{name} must be from {low:g} to {high:g}")
-    return array.astype(np.float64)
+    return array.astype(dtype)

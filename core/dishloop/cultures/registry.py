@@ -11,6 +11,7 @@ BUILT_IN = {
     "sentient": "dishloop.cultures.active:SentientCulture",
     "reactive": "dishloop.cultures.reactive:ReactiveCulture",
     "human-fitted": "dishloop.cultures.active:HumanFittedCulture",
+    "spiking": "dishloop.cultures.spiking.culture:SpikingCulture",
     "spontaneous": "dishloop.cultures.spontaneous:SpontaneousCulture",
     "random": "dishloop.cultures.controls:RandomCulture",
     "parked": "dishloop.cultures.controls:ParkedCulture",

@@ -12,7 +12,7 @@ from dishloop._support.archives import read_arrays, write_arrays
 from dishloop.cultures.base import Culture, Savable
 from dishloop.errors import DishloopError
 
-MAX_BYTES = 64 * 2**20
+MAX_BYTES = 256 * 2**20
 KIND_KEY = "dishloop_culture"
 OF_THE_TISSUE = "dishloop_tissue_"
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from dishloop.cultures.base import Arrays, Culture, Electrodes, Idling
+from dishloop.cultures.base import Arrays, Culture, Electrodes, Excitable, Idling
 from dishloop.cultures.firing import uniforms
 from dishloop.cultures.stepping import checked_step
 from dishloop.mea.pulses import from_rows, rows
@@ -15,7 +15,10 @@ from dishloop.tissue.settings import Quiet
 
 
 class Tissue:
-    """A `culture` in quiet tissue. A pulse's recruitment is the chance that it is felt."""
+    """A `culture` in quiet tissue. A pulse's recruitment is the chance that it is felt.
+
+    An `Excitable` culture gets every pulse, and the threshold.
+    """
 
     def __init__(
         self,
@@ -31,6 +34,9 @@ class Tissue:
         threshold = settings.threshold_in(unit)
         self._certain = threshold * math.exp(CERTAIN_WIDTHS * settings.width)
         self._recruitment = partial(recruitment, threshold=threshold, width=settings.width)
+        if isinstance(culture, Excitable):
+            self._certain = 0
+            culture.set_thresholds([threshold] * electrodes.channels)
 
     def step(self, pulses: Pulses) -> Spikes:
         """Take a window's pulses, and return what the electrodes record in it."""

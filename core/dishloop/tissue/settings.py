@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StrictInt, model_validator
 
 from dishloop._support.schema import SettingsGroup
+from dishloop.cultures.base import Excitable
 from dishloop.cultures.firing import REFRACTORY_MS, BackgroundSettings, FiringSettings
 from dishloop.cultures.registry import CULTURES
 from dishloop.cultures.spontaneous import SpontaneousCulture
@@ -24,6 +25,11 @@ MOST_HZ = 2000
 MAX_STATES = 64
 STEP_MS = 10
 LONGEST_REFRACTORY_MS = 10
+OF_THE_ELECTRODES = (
+    *("threshold", "threshold_spread", "sites", "dead", "dead_share"),
+    *("artefacts", "artefact_ms", "artefact_reach_um", "refractory_ms"),
+)
+"""The settings that also hold for a culture with its own neurons."""
 SHARED_WITH_CULTURES = (BackgroundSettings, FiringSettings, SpontaneousCulture.Settings)
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -183,7 +189,15 @@ def fill_in(choice: Any, culture: Json) -> Json | None:
     for key in shared.keys() & given.keys():
         if given[key] not in (shared[key], KINDS[kind].model_fields[key].default):
             raise DishloopError(f"{key} is also set in `culture`: keep one of the two")
-    return parse(given, culture).model_dump(mode="json", exclude=set(shared))
+    chosen = parse(given, culture)
+    if kind != "fitted" and issubclass(CULTURES.class_of(culture), Excitable):
+        _refuse_firing_settings(chosen, culture["kind"])
+    return chosen.model_dump(mode="json", exclude=set(shared))
+
+
+def _refuse_firing_settings(tissue: Quiet, culture: str) -> None:
+    for key in tissue.model_dump(exclude_defaults=True, exclude=set(OF_THE_ELECTRODES)):
+        raise DishloopError(f"{key} would have no effect, as {culture[:50]} has its own neurons")
 
 
 def _from_the_culture(kind: str, culture: Json) -> Json:

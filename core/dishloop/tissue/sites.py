@@ -69,24 +69,32 @@ class Response:
         return chain.from_iterable(iter(block, None))
 
 
+def _draws(seed: int, count: int) -> Rates:
+    # Unlike a Generator's, these draws are the same in every NumPy, as a saved dish needs.
+    return np.random.RandomState(seed).standard_normal(count)
+
+
+def threshold_of(settings: Active, site: Site, seed: int, unit: str) -> float:
+    factor = site.threshold_factor
+    if factor is None:
+        factor = math.exp(settings.threshold_spread * _draws(seed, 1)[0])
+    return settings.threshold_in(unit) * factor
+
+
 def response_of(
-    settings: Active, site: Site, unit: str, seed: int, distances_um: Rates, heard: Rates
+    settings: Active, site: Site, seed: int, unit: str, distances_um: Rates, heard: Rates
 ) -> Response:
     """Take what `site` states, and draw the rest from its `seed`. Only `heard` channels answer."""
-    # Unlike a Generator's, these draws are the same in every NumPy, as a saved dish needs.
-    threshold, failure, *paths = np.random.RandomState(seed).standard_normal(2 + len(heard))
+    _, failure, *paths = _draws(seed, 2 + len(heard))
     shares = np.exp(paths - distances_um / settings.reach_um) * heard
     if site.responders:
         channels, given = zip(*site.responders, strict=True)
         shares = np.bincount(channels, given, len(heard)).astype(float)
-    factor = site.threshold_factor
-    if factor is None:
-        factor = math.exp(settings.threshold_spread * threshold)
     latency_ms = min(
         max(settings.latency_ms * site.latency_factor, SHORTEST_LATENCY_MS), LONGEST_LATENCY_MS
     )
     return Response(
-        threshold=settings.threshold_in(unit) * factor,
+        threshold=threshold_of(settings, site, seed, unit),
         evoked_spikes=min(settings.evoked_spikes * site.evoked_factor, MOST_EVOKED),
         latency_ms=latency_ms,
         onset_ms=min(

@@ -50,7 +50,9 @@ class Stepper(ABC):
         self.threaded_step: asyncio.Future[Spikes] | None = None
         self.threaded_at = 0.0
         self._timer: asyncio.Handle | None = None
-        self._slowness = Slowness(self._now, is_built_in(parts.loop.culture))
+        culture = parts.loop.culture
+        slow = getattr(culture, "slow", False) is True
+        self._slowness = Slowness(self._now, is_built_in(culture), slow)
 
     @abstractmethod
     def advance(self) -> None:

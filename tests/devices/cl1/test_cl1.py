@@ -104,11 +104,13 @@ def test_a_pong_written_only_against_the_sdk_learns_on_our_source():
     assert late_hit_rate("random", [0]) < 0.65
 
 
-@pytest.mark.parametrize("block", [5, 250, 1024])
-def test_the_source_is_the_same_culture_one_window_later(block):
+@pytest.mark.parametrize(
+    ("block", "kind"), [(5, "spontaneous"), (250, "spiking"), (1024, "spontaneous")]
+)
+def test_the_source_is_the_same_culture_one_window_later(block, kind):
     from dishloop_clients.devices.cl_source import CultureSource
 
-    given = {"culture": "spontaneous", "seed": 3}
+    given = {"culture": kind, "seed": 3}
     source, culture = CultureSource(**given), make_tissue(Settings.parse(given | {"rig": "cl1"}))
     expected = []
     for window in range(199):

@@ -4,7 +4,7 @@ import { el, setText } from "../lib/dom.js";
 import { Plot } from "../lib/plot.js";
 import { colour } from "../lib/theme.js";
 import { legend, panel } from "../panels/panel.js";
-import { listOf, numbersOf, spaced, textOf } from "./reading.js";
+import { latestLearned, listOf, numbersOf, spaced, textOf } from "./reading.js";
 
 const LABEL_PX = 42;
 
@@ -84,7 +84,7 @@ export function learnedPanel(session) {
   let drawn = [];
 
   function draw() {
-    const learned = session.learned ?? session.tape.last(session.head, "learned")?.learned;
+    const learned = latestLearned(session);
     const wanted = [learned, plot.width, plot.height, colour.edition, devicePixelRatio];
     if (wanted.every((part, at) => part === drawn[at])) return;
     drawn = wanted;

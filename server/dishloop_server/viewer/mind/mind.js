@@ -5,9 +5,12 @@ import { beliefsPanel } from "./beliefs.js";
 import { choicePanel } from "./choice.js";
 import { elboPanel } from "./elbo.js";
 import { learnedPanel } from "./learned.js";
+import { neuronsPanel } from "./neurons.js";
+import { pathsPanel } from "./paths.js";
 
 export function mindPart(session) {
-  const panels = [beliefsPanel, choicePanel, learnedPanel, elboPanel].map((make) => make(session));
+  const makers = [beliefsPanel, choicePanel, learnedPanel, elboPanel, neuronsPanel, pathsPanel];
+  const panels = makers.map((make) => make(session));
   const grid = el(
     "div.panels",
     {},
@@ -23,7 +26,7 @@ export function mindPart(session) {
   const absent =
     session.settings.culture.kind === "device"
       ? "A device shows only its spikes."
-      : "This culture has shown none so far. The intentional and sentient cultures do.";
+      : "This culture has shown none so far. The intentional, sentient and spiking ones do.";
   return {
     element,
     everyMs: 120,

@@ -7,6 +7,9 @@ export const numbersOf = (value) => listOf(value).map((one) => (Number.isFinite(
 export const textOf = (value, fallback = "") =>
   ["string", "number"].includes(typeof value) ? String(value) : fallback;
 
+export const latestLearned = (session) =>
+  session.learned ?? session.tape.last(session.head, "learned")?.learned;
+
 /** Pick the items to label along an axis, so that each label has `neededPx` of its own. */
 export function spaced(length, eachPx, neededPx) {
   const every = Math.ceil(neededPx / eachPx);

@@ -3,21 +3,13 @@
 import { knows } from "../lib/format.js";
 import { Plot } from "../lib/plot.js";
 import { colour } from "../lib/theme.js";
+import { mapAxes, rolesOf, trace } from "./array.js";
 import { legend, panel } from "./panel.js";
 
 const SPIKE_FADE_MS = 250;
 const PULSE_FADE_MS = 150;
 const FULL_RATE_HZ = 40;
 const SHADES = 8;
-
-function rolesOf({ channels, sensory, motor, excluded }) {
-  const roles = Array(channels).fill("other");
-  const regions = motor.map((members, at) => [`motor ${at}`, members]);
-  for (const [role, members] of [["sensory", sensory], ...regions, ["excluded", excluded]]) {
-    for (const channel of members) roles[channel] = role;
-  }
-  return roles;
-}
 
 /** Find the usual distance between neighbours, whatever the layout. */
 function pitchOf(positions) {
@@ -29,21 +21,6 @@ function pitchOf(positions) {
   );
   const squared = nearest.sort((a, b) => a - b)[nearest.length >> 1];
   return Number.isFinite(squared) ? Math.sqrt(squared) : 1;
-}
-
-function trace(pen, role, [x, y], radius) {
-  if (role.startsWith("motor")) {
-    const tip = Number(role.split(" ")[1]) % 2 ? radius : -radius;
-    pen.moveTo(x, y + tip);
-    pen.lineTo(x + radius * 1.1, y - tip * 0.85);
-    pen.lineTo(x - radius * 1.1, y - tip * 0.85);
-    pen.closePath();
-  } else if (role === "sensory") {
-    pen.moveTo(x + radius, y);
-    pen.arc(x, y, radius, 0, 2 * Math.PI);
-  } else {
-    pen.rect(x - radius * 0.6, y - radius * 0.6, radius * 1.2, radius * 1.2);
-  }
 }
 
 /** Sum each electrode's recent events, with older ones counting for less. */
@@ -63,11 +40,6 @@ export function electrodesPanel(session) {
   const [measured, senses] = ["positions", "sensory"].map((fact) => knows(session.doc, fact));
   const roles = rolesOf(senses ? array : { ...array, sensory: [] });
   const pitch = pitchOf(array.positions_um);
-  const [[left, right], [top, bottom]] = [0, 1].map((axis) => {
-    const values = array.positions_um.map((position) => position[axis]);
-    return [Math.min(...values) - 0.7 * pitch, Math.max(...values) + 0.7 * pitch];
-  });
-  const aspect = Math.min(4, Math.max(0.25, (right - left) / (bottom - top)));
   const hzPerLevel = (-Math.expm1(-windowMs / SPIKE_FADE_MS) * 1000) / windowMs;
   const plot = new Plot(`A map of the ${array.channels} electrodes`);
   const { pen, canvas } = plot;
@@ -78,11 +50,7 @@ export function electrodesPanel(session) {
   let radius;
 
   function drawBackdrop() {
-    const box = plot.box({ aspect });
-    const inMm = { format: (um) => String(+(um / 1000).toPrecision(4)) };
-    const x = plot.xAxis(box, left, right, "x (mm)", inMm);
-    const y = plot.yAxis(box, bottom, top, "y (mm)", inMm);
-    plot.frame(box);
+    const { x, y } = mapAxes(plot, array.positions_um, 0.7 * pitch);
     places = array.positions_um.map(([u, v]) => [x(u), y(v)]);
     radius = Math.max(1.5, Math.min(12, 0.38 * (x(pitch) - x(0)), 0.38 * (y(pitch) - y(0))));
     roles.forEach((role, channel) => {

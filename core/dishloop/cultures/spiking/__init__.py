@@ -1,0 +1,1 @@
+"""A culture of spiking neurons. `kernels` has its equations."""
