@@ -193,3 +193,21 @@ def test_the_reference_for_a_parked_paddle_is_what_one_scores(page, lab):
     settings = {"culture": "parked", "condition": "rest", "window_ms": 250}
     sessions = [dishloop.run(settings | {"seed": seed}) for seed in range(60)]
     assert shown == pytest.approx(median(one.metrics.all.hit_rate for one in sessions), abs=0.025)
+
+
+def test_a_spiking_cultures_neurons_fire_and_its_paths_change(page, lab):
+    replay(page, lab, culture="spiking", seconds=60)
+    page.locator(".paths").scroll_into_view_if_needed()
+    pictures = {"neurons": set(), "paths": set()}
+    for window in (100, 2900, 5900):
+        page.get_by_role("slider").fill(str(window))
+        for panel, seen in pictures.items():
+            until(page, lambda p=panel: find_colour(page, p, "miss"))
+            until(page, lambda p=panel, s=seen: picture(page, p) not in s)
+            seen.add(picture(page, panel))
+    for panel in ("beliefs", "choice", "learned", "elbo"):
+        expect(page.locator(f".{panel}")).to_be_hidden()
+    replay(page, lab, culture="intentional", seconds=20)
+    expect(page.locator(".learned")).to_be_visible()
+    for panel in pictures:
+        expect(page.locator(f".{panel}")).to_be_hidden()

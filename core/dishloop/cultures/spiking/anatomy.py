@@ -102,7 +102,7 @@ def _draw_target_shares(positions_um: NDArray[Any], rng: np.random.Generator) ->
     places = squares(positions_um, 2 * SCATTER_UM)
     shares = rng.lognormal(0, PLACE_SPREAD, places.max() + 1)[places]
     shares *= rng.lognormal(0, RATE_SPREAD, len(places))
-    return np.minimum(shares / shares.mean(), HIGHEST_SHARE)
+    return np.asarray(np.minimum(shares / shares.mean(), HIGHEST_SHARE))
 
 
 def _draw_targets(
