@@ -58,6 +58,22 @@ def measure(count):
     )
 
 
+def beside_a_large_culture():
+    """Time one session alone, and then while 100,000 neurons are built, run and saved."""
+    with tempfile.TemporaryDirectory() as data, serve(data) as server:
+        results = []
+        for neighbour in (None, {"kind": "spiking", "neurons": 100_000}):
+            id = server.client.start({"seed": 0, "seconds": SECONDS}).id
+            if neighbour:
+                server.client.start({"culture": neighbour, "seconds": 30, "clock": "lockstep"})
+            time.sleep(SECONDS / 2)
+            document = server.wait_for(id, "finished")
+            late = document.timing.late_windows / document.windows
+            results.append(f"{late:.2%} late, by at most {document.timing.latency_ms.max:.0f} ms")
+    report("A real-time session beside 100,000 neurons", results[1], f"alone: {results[0]}")
+
+
 if __name__ == "__main__":
     for count in map(int, sys.argv[1:] or (100, 150, 200)):
         measure(count)
+    beside_a_large_culture()

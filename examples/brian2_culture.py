@@ -19,6 +19,9 @@ from pydantic import Field
 from dishloop import Pulses, Spikes
 from dishloop.cultures import CultureSettings
 
+# Ctrl-C is for the session, which would otherwise wait for a network that has stopped.
+b2.prefs.core.stop_on_keyboard_interrupt = False
+
 STEP_MS = 0.5
 RECRUITED_WITHIN_UM, HEARD_WITHIN_UM = 120, 70
 
@@ -79,6 +82,7 @@ class Brian2Culture:
 def simulate(settings, electrodes, rng, pulses, spikes):
     try:
         Simulation(settings, electrodes, rng, pulses, spikes).run()
+        raise RuntimeError("the Brian2 network has stopped")
     except Exception as error:
         spikes.put(error)
 

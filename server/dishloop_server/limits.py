@@ -1,7 +1,7 @@
 """What the server takes on. Each limit is far above real use; docs/server.md lists them."""
 
 MAX_SESSIONS = 500
-MAX_SYNAPSES = 100_000_000
+MAX_NETWORK_BYTES = 2**31
 MAX_VIEWERS = 100
 MAX_BODY_BYTES = 2**20
 MAX_MESSAGE_BYTES = 2**20

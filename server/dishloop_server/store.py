@@ -10,12 +10,13 @@ from filelock import FileLock, Timeout
 
 from dishloop.config import Settings
 from dishloop.cultures.base import Savable
+from dishloop.cultures.registry import CULTURES
 from dishloop.errors import DishloopError
 from dishloop.linked import LinkedLoop
 from dishloop.recording import SUFFIX, Recorder, erase, open_recording, relabel
 from dishloop.session.document import ENDED, Document
 from dishloop_server.errors import Busy, Conflict, NotFound
-from dishloop_server.limits import LAST_STEP_WITHIN_S, MAX_SESSIONS, MAX_SYNAPSES
+from dishloop_server.limits import LAST_STEP_WITHIN_S, MAX_NETWORK_BYTES, MAX_SESSIONS
 from dishloop_server.logs import log
 from dishloop_server.session import Session
 from dishloop_server.shelf import Shelf
@@ -81,15 +82,13 @@ class SessionStore:
     async def create(self, settings: Settings) -> Session:
         if len(self.live) + len(self._starting) >= MAX_SESSIONS:
             raise Busy(f"The server runs {MAX_SESSIONS} sessions at once at most. Stop one first")
-        running = (session.settings for session in self.live.values())
-        if (
-            synapses(settings)
-            and sum(map(synapses, [*running, *self._starting, settings])) > MAX_SYNAPSES
-        ):
-            raise Busy(
-                f"The server's spiking cultures may have {MAX_SYNAPSES:,} synapses in all. "
-                "Stop one first"
-            )
+        if needed := network_bytes(settings):
+            others = [*(session.settings for session in self.live.values()), *self._starting]
+            if needed + sum(map(network_bytes, others)) > MAX_NETWORK_BYTES:
+                raise Busy(
+                    f"The server's spiking cultures may take {MAX_NETWORK_BYTES // 2**30} GiB in "
+                    "all. Stop one first"
+                )
         self._starting.append(settings)
         try:
             saved = await self._saved_culture(settings.start_from) if settings.start_from else None
@@ -212,9 +211,9 @@ class SessionStore:
         await asyncio.gather(*self._keepers.values())
 
 
-def synapses(settings: Settings) -> int:
-    culture = settings.culture
-    return int(culture["neurons"] * culture["synapses"]) if culture["kind"] == "spiking" else 0
+def network_bytes(settings: Settings) -> int:
+    is_spiking = settings.culture["kind"] == "spiking"
+    return CULTURES.settings_of(settings.culture).memory_bytes if is_spiking else 0
 
 
 def counts(session: Session) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """The network on each task and rig, on a server, and as a user's own Brian2 network."""
 
+import asyncio
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 import dishloop
 from dishloop import Loop, Settings
 from dishloop_clients.api import ServerError
-from dishloop_server.stepping.slowness import Slowness
+from dishloop_server.store import SessionStore
 from tests.serving import DISHLOOP
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "brian2_culture.py"
@@ -30,8 +31,8 @@ def frames_of(given):
     ids=str,
 )
 def test_its_spikes_follow_the_pulses_of_every_task_and_rig(given):
-    given = given | {"seconds": 20}
-    pulsed, rest = (frames_of(given | more) for more in ({}, {"tissue": {"threshold": 1e6}}))
+    tissues = ({"kind": given.get("tissue", "quiet"), "threshold": each} for each in (None, 1e6))
+    pulsed, rest = (frames_of(given | {"seconds": 20, "tissue": tissue}) for tissue in tissues)
     assert all(any(frame.spikes.channel for frame in each) for each in (pulsed, rest))
     assert [frame.spikes for frame in pulsed] != [frame.spikes for frame in rest]
 
@@ -47,21 +48,26 @@ def test_a_served_session_is_the_same_one_and_its_dish_is_saved(server, neurons)
     server.wait_for(server.client.start(given | {"start_from": id, "seconds": 0.1}).id, "finished")
 
 
-def test_a_large_network_never_steps_on_a_servers_event_loop():
-    for neurons, in_thread in ((1000, False), (5000, True)):
-        culture = Loop({"culture": {"kind": "spiking", "neurons": neurons}}).culture
-        slowness = Slowness(lambda: 0, True, culture.slow)
-        slowness.timed(str, "a quick step")
-        assert slowness.needs_thread == in_thread
+@pytest.mark.parametrize(("neurons", "in_thread"), [(1000, False), (5000, True)])
+def test_a_large_network_never_steps_on_a_servers_event_loop(neurons, in_thread, tmp_path):
+    async def first_window_is_in_a_thread():
+        store = SessionStore(tmp_path)
+        culture = {"kind": "spiking", "neurons": neurons}
+        session = await store.create(Settings(culture=culture, clock="lockstep"))
+        found = session.stepper.threaded_step is not None
+        await store.close()
+        return found
+
+    assert asyncio.run(first_window_is_in_a_thread()) == in_thread
 
 
 @pytest.mark.verify
 @pytest.mark.timeout(600)
-def test_a_server_refuses_more_synapses_than_its_limit(server):
+def test_a_server_refuses_more_networks_than_its_limit(server):
     largest = {"culture": {"kind": "spiking", "neurons": 200_000}, "game": "remote"}
-    ids = [server.client.start(largest).id for _ in range(5)]
-    with pytest.raises(ServerError, match="100,000,000 synapses in all"):
-        server.client.start({"culture": "spiking"})
+    ids = [server.client.start(largest).id for _ in range(6)]
+    with pytest.raises(ServerError, match="2 GiB in all"):
+        server.client.start(largest)
     ids.append(server.client.start({"game": "remote"}).id)
     for id in ids:
         server.client.stop(id)

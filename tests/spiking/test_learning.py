@@ -50,10 +50,22 @@ def test_a_frozen_network_keeps_its_weights(culture):
     assert episode.pulses and (episode.weights == episode.anatomy.weights.ravel()).all()
 
 
-def test_a_saved_network_of_another_size_is_refused_with_the_size_that_it_needs():
-    saved = Loop({"culture": {"kind": "spiking", "neurons": 50}}).saved_culture()
-    with pytest.raises(DishloopError, match=r"culture\.neurons = 50 and synapses = 100"):
+@pytest.mark.parametrize(
+    ("changes", "needs"),
+    [
+        ({"culture": {"kind": "spiking", "neurons": 50}}, "neurons = 50 and synapses = 100"),
+        ({"culture": {"kind": "spiking", "excitation": 10}}, "excitation = 10"),
+        ({"array": {"pitch_um": 2000}}, "the array that it was saved with"),
+    ],
+)
+def test_a_saved_network_is_refused_where_it_would_be_another_dish(changes, needs):
+    saved = Loop({"culture": "spiking"} | changes).saved_culture()
+    with pytest.raises(DishloopError, match=needs):
         make_tissue(Settings(culture="spiking"), saved)
+
+
+def late_mean(case):
+    return claims.values(claims.outcomes(case)).mean()
 
 
 def lead(case, control):
@@ -64,11 +76,11 @@ def lead(case, control):
 @pytest.mark.verify
 @pytest.mark.timeout(3600)
 def test_fresh_dishes_learn_with_feedback_and_whatever_the_layout():
-    assert claims.values(claims.outcomes("The defaults")).mean() >= 0.62
+    assert late_mean("The defaults") >= 0.75
     size, p = lead("Shuffled electrodes, swapped regions", "The same, frozen")
     assert size > 0.1 and p < 0.001
-    size, p = lead("`no-feedback`", "`no-feedback`, frozen")
-    assert size < 0.03 and p > 0.05
+    plastic, frozen = (late_mean(case) for case in ("`no-feedback`", "`no-feedback`, frozen"))
+    assert plastic < frozen + 0.02
 
 
 @pytest.mark.verify

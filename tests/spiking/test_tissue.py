@@ -110,6 +110,11 @@ def test_cortical_tissue_adds_dead_electrodes_and_artefacts_and_no_spikes_of_its
     assert answers(false, 0.006).sum() > answers(dead, 0.006).sum() + 100
 
 
+def test_a_twins_electrodes_that_never_fired_record_nothing():
+    twin = {"kind": "fitted", "rates_hz": [0, 1] * 32, "states": [[1] * 64], "transitions": [[1]]}
+    assert set(record(5, culture=spiking(), tissue=twin).spike_channel % 2) == {1}
+
+
 def test_a_setting_of_the_tissues_own_firing_is_refused():
     with pytest.raises(DishloopError, match="burst_gain would have no effect"):
         Settings.parse({"culture": "spiking", "tissue": {"kind": "cortical", "burst_gain": 2}})

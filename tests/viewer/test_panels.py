@@ -152,6 +152,11 @@ ODD_MINDS = [
         "values": [[1]],
         "blocks": [1, 2],
     },
+    {
+        "fired": {"a": 1},
+        "neurons": {"x_um": [1, None], "y_um": 2, "count": {"toString": 1, "valueOf": 1}},
+        "paths": {"sensory": [{}, 9], "first": [[1e308, -1e308], 3], "now": None},
+    },
 ]
 
 

@@ -12,7 +12,7 @@ from dishloop.messages import Pulses, Spikes
 from dishloop.tissue import artefacts
 from dishloop.tissue.quiet import Tissue
 from dishloop.tissue.readout import Readout
-from dishloop.tissue.settings import USUAL_AMPLITUDE, Active, Site
+from dishloop.tissue.settings import USUAL_AMPLITUDE, Active, Fitted, Site
 from dishloop.tissue.sites import threshold_of
 
 # Artefacts are drawn ahead for amplitudes in steps of this ratio.
@@ -57,8 +57,11 @@ class RecordedTissue(Tissue):
         }
         self.dead = self._find_dead()
         """The channels that record nothing and pass no pulse."""
+        unheard = set(self.dead)
+        if isinstance(settings, Fitted) and isinstance(self.culture, Excitable):
+            unheard.update(channel for channel, hz in enumerate(settings.rates_hz) if not hz)
         self._readout = Readout(
-            electrodes.channels, electrodes.window_ms, self.dead, settings.refractory_ms
+            electrodes.channels, electrodes.window_ms, unheard, settings.refractory_ms
         )
         self._false_spikes = lru_cache(REMEMBERED_AMPLITUDES)(self._find_false_spikes)
         self._false_spikes_by_step = lru_cache(REMEMBERED_AMPLITUDES)(self._draw_false_spikes)

@@ -24,7 +24,7 @@ USUAL_BIAS, BIAS_SLOPE = 0.47, 0.15
 LOWEST_BIAS, HIGHEST_BIAS = -1.0, 1.5
 # Synapses are handled this many at a time, to bound the memory and to let other threads run.
 BATCH = 2**17
-FURTHEST_UM, HEAVIEST = 1e12, 1e9
+FURTHEST_UM, HEAVIEST = 1e30, 1e9
 
 
 class Anatomy(NamedTuple):

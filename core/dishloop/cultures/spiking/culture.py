@@ -9,7 +9,7 @@ from itertools import compress
 
 import numpy as np
 
-from dishloop.cultures.base import Arrays, Electrodes
+from dishloop.cultures.base import Arrays, Electrodes, checked
 from dishloop.cultures.senses import BURST, NOISE, Senses
 from dishloop.cultures.spiking.anatomy import Anatomy, draw_anatomy, is_inhibitory
 from dishloop.cultures.spiking.settings import SpikingSettings
@@ -21,8 +21,8 @@ from dishloop.messages import Json, Pulses, Spikes
 # Until tissue gives the thresholds, they are those of quiet tissue, in mV.
 FIRST_THRESHOLD = 20
 MOST_SHOWN = 1000
-# With more synapses than this, a window in which they learn takes over 2 ms.
-MOST_SYNAPSES_WHILE_QUICK = 400_000
+# In a network of more bytes than this, a window in which it learns takes over 2 ms.
+LARGEST_WHILE_QUICK = 6e6
 
 
 class SpikingCulture:
@@ -34,7 +34,7 @@ class SpikingCulture:
         self, settings: SpikingSettings, electrodes: Electrodes, rng: np.random.Generator
     ) -> None:
         self._settings, self._electrodes, self._rng = settings, electrodes, rng
-        self.slow = settings.neurons * settings.synapses > MOST_SYNAPSES_WHILE_QUICK
+        self.slow = settings.memory_bytes > LARGEST_WHILE_QUICK
         self._thresholds: Sequence[float] = [FIRST_THRESHOLD] * electrodes.channels
         self._third_factors = {BURST: settings.after_burst, NOISE: settings.after_noise}
         self._modulated = settings.rule == "three-factor"
@@ -105,9 +105,25 @@ class SpikingCulture:
         return {"neurons": self._neurons, "paths": {"sensory": list(paths.sensory), **strengths}}
 
     def save(self) -> Arrays:
-        return self._senses.save() | self.network.anatomy()._asdict()
+        return self._senses.save() | self.network.anatomy()._asdict() | self._drawn_for()
 
     def restore(self, arrays: Arrays) -> None:
         senses = Senses(self._settings, self._electrodes)
         senses.restore(arrays)
-        self._become(Anatomy.restored(self._settings, arrays), senses)
+        anatomy = Anatomy.restored(self._settings, arrays)
+        for name, own in self._drawn_for().items():
+            if not np.array_equal(
+                saved := checked(arrays, name, own.shape, -math.inf, math.inf), own
+            ):
+                value = "the array that it was saved with" if saved.ndim else f"{name} = {saved:g}"
+                raise ValueError(f"it needs {value}")
+        del self.network, self._paths  # Two large networks would double the peak of memory.
+        self._become(anatomy, senses)
+
+    def _drawn_for(self) -> Arrays:
+        """Return what the anatomy depends on, so that it is not restored where it would not fit."""
+        return {
+            "array_um": np.array(self._electrodes.positions_um, float),
+            "excitation": np.array(self._settings.excitation, float),
+            "inhibition": np.array(self._settings.inhibition, float),
+        }

@@ -1,7 +1,8 @@
 """The network's equations, one function each, under the names that docs/spiking.md gives them.
 
 The kernels draw no random numbers and hold no constants: all comes in the arrays of a `State`.
-Numba does not check indices, so set NUMBA_BOUNDSCHECK=1 while you change them.
+Numba does not check indices, so while you change them, set NUMBA_BOUNDSCHECK=1 and a new
+NUMBA_CACHE_DIR.
 """
 
 import math
@@ -95,6 +96,7 @@ def tag(
 ) -> None:
     """Eligibility: a spike marks each of its synapses with how excitable the target is."""
     neuron = neurons[n]
+    # A field has the network's precision, where a variable would be a double, and slower.
     neuron.eligibility_kept = math.exp((neuron.fired_at - c.step) / c.eligibility_steps)
     kept = neuron.eligibility_kept
     for s in range(first[n, 0], first[n, -1]):

@@ -77,7 +77,7 @@ class Network:
         draws = math.ceil(chance * settings.neurons)
         self._windows_left = min(BLOCK_INPUTS // max(draws * self._steps, 1) + 1, BLOCK_WINDOWS)
         steps, slow_steps = self._windows_left * self._steps, int(clock["slow_steps"])
-        highest = min(round(draws / chance), 2**32) if draws else 1
+        highest = round(min(draws / chance, 2**32)) if draws else 1
         inputs = rng.integers(highest, size=(steps, draws), dtype=np.uint32)
 
         rows = len(range(-int(clock["step"]) % slow_steps, steps, slow_steps))

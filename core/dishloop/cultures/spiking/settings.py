@@ -58,5 +58,10 @@ class SpikingSettings(SenseSettings):
         return self
 
     @property
+    def memory_bytes(self) -> int:
+        """About how much the running network holds."""
+        return self.neurons * (350 + self.synapses * (28 if self.rule == "stdp" else 12))
+
+    @property
     def rule(self) -> str:
         return self.plasticity if self.plastic else "none"

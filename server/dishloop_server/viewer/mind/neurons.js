@@ -37,8 +37,9 @@ export function neuronsPanel(session) {
     );
     element.hidden = !across.length;
     if (element.hidden) return;
-    const [shown, all] = [across.length, neurons.count].map((n) => Number(n).toLocaleString("en"));
-    const sample = neurons.count > across.length ? ` It shows ${shown} of the ${all}.` : "";
+    const [count] = numbersOf([neurons.count]);
+    const [shown, all] = [across.length, count].map((n) => n.toLocaleString("en"));
+    const sample = count > across.length ? ` It shows ${shown} of the ${all}.` : "";
     setText(about, `A large dot is a neuron that fired in the last 100 ms.${sample}`);
     if (!plot.begin()) return;
     const { x, y } = mapAxes(plot, array.positions_um, MARGIN_UM);

@@ -7,6 +7,7 @@ import { legend, panel } from "../panels/panel.js";
 import { latestLearned, listOf, numbersOf, spaced, textOf } from "./reading.js";
 
 const COLOURS = ["hit", "miss", "pulse", "ink"];
+const MOST_SENSORY = 64;
 const LEAST_RANGE = 0.5;
 
 /** Give the rows' places in the task's order of electrodes, which the culture does not know. */
@@ -31,12 +32,12 @@ export function pathsPanel(session) {
 
   function draw() {
     const paths = latestLearned(session)?.paths;
-    const channels = listOf(paths?.sensory);
+    const channels = listOf(paths?.sensory).slice(0, MOST_SENSORY);
     element.hidden = !(channels.length && regions.length);
     if (element.hidden || !plot.begin()) return;
     const order = inTaskOrder(channels, sensory);
     const [first, now] = [paths.first, paths.now].map((rows) =>
-      order.map((place) => numbersOf(listOf(rows)[place])),
+      order.map((place) => numbersOf(listOf(rows)[place]).slice(0, regions.length)),
     );
     const values = [...first, ...now].flat().filter(Number.isFinite);
     const [low, high] = [Math.min(-LEAST_RANGE, ...values), Math.max(LEAST_RANGE, ...values)];
