@@ -29,7 +29,7 @@ test-cl1: .venv-cl1/has-cl1
 
 # Brian2 needs Python 3.12 too, and a C++ compiler.
 test-brian2: .venv-brian2/has-brian2
-	.venv-brian2/bin/pytest -m brian2 tests/spiking
+	.venv-brian2/bin/pytest -m brian2 tests/spiking/test_equations.py tests/spiking/test_everywhere.py
 
 # The server's tests and a few others, on the lowest versions that pyproject.toml allows.
 test-lowest: .venv-lowest/has-lowest install

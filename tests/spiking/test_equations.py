@@ -39,4 +39,6 @@ def test_the_kernels_give_the_spikes_of_brian2(rule, tmp_path):
     from tests.spiking import in_brian2
 
     episode = episodes.small(rule, seconds=20, seed=1)
-    assert_same(episode, *in_brian2.standalone(episode, tmp_path))
+    spikes, weights = in_brian2.standalone(episode, tmp_path)
+    in_brian2.b2.set_device("runtime")  # For the tests that follow.
+    assert_same(episode, spikes, weights)
