@@ -1,12 +1,11 @@
-PYTHON ?= python3
-PYTHON_CL1 ?= python3.12
+# h5py has no build for Python 3.15 yet.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
 PINS := pyproject.toml constraints.txt
-LOWEST_TOOLS := hypothesis jsonschema psutil pytest pytest-timeout pytest-xdist
 BENCHMARKS := engine session tasks wire capacity interfaces device_latency viewer soak study importing analysis twin
 
-.PHONY: demo install test lint test-cl1 test-brian2 test-lowest test-install verify bench
+.PHONY: demo install test lint test-cl1 test-brian2 test-install verify bench
 
 demo: .venv/has-demo
 	$(BIN)/dishloop demo
@@ -23,19 +22,13 @@ lint: install
 	$(BIN)/lint-imports
 	npm install --silent --no-package-lock && npm run --silent lint
 
-# cl-sdk needs Python 3.12, and has a licence of its own, so it gets its own environment.
+# cl-sdk has a licence of its own, so it gets its own environment.
 test-cl1: .venv-cl1/has-cl1
 	.venv-cl1/bin/pytest -m "cl_sdk and not verify" tests/devices/cl1
 
-# Brian2 needs Python 3.12 too, and a C++ compiler.
+# Brian2 needs a C++ compiler.
 test-brian2: .venv-brian2/has-brian2
 	.venv-brian2/bin/pytest -m brian2 tests/spiking/test_equations.py tests/spiking/test_everywhere.py
-
-# The server's tests and a few others, on the lowest versions that pyproject.toml allows.
-test-lowest: .venv-lowest/has-lowest install
-	ln -sf ../../$(BIN)/schemathesis .venv-lowest/bin/  # It needs newer libraries than we do.
-	.venv-lowest/bin/pytest --numprocesses 2 --dist loadfile tests/server tests/studies/test_results.py \
-	  tests/tasks/test_gymnasium.py
 
 # Installs a wheel and a git URL into new environments, with each interpreter in PYTHONS.
 test-install: install
@@ -51,8 +44,8 @@ bench: .venv/has-peers .venv-cl1/has-cl1 .venv-brian2/has-brian2
 	@.venv-brian2/bin/python -m benchmarks.spiking
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-	  "dishloop needs Python 3.11 or later: try make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || \
+	  { echo "dishloop needs Python 3.14: install it, or name it with make PYTHON=PATH"; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/has-demo: $(PINS) | $(BIN)/python
@@ -66,16 +59,10 @@ $(BIN)/python:
 .venv/has-peers: .venv/has-all
 	$(BIN)/python $(INSTALL) --editable ".[bench]" && touch $@
 
-.venv-lowest/has-lowest: $(PINS) tests/lowest.py
-	$(PYTHON) -m venv --clear .venv-lowest
-	$(PYTHON) -m tests.lowest > .venv-lowest/lowest.txt
-	.venv-lowest/bin/python -m pip install --quiet --no-compile --constraint .venv-lowest/lowest.txt \
-	  --editable ".[all]" $(LOWEST_TOOLS) && touch $@
-
 .venv-cl1/has-cl1: $(PINS)
-	$(PYTHON_CL1) -m venv .venv-cl1
+	$(PYTHON) -m venv .venv-cl1
 	.venv-cl1/bin/python $(INSTALL) --editable ".[cl1]" pytest pytest-timeout && touch $@
 
 .venv-brian2/has-brian2: $(PINS)
-	$(PYTHON_CL1) -m venv .venv-brian2
+	$(PYTHON) -m venv .venv-brian2
 	.venv-brian2/bin/python $(INSTALL) --editable . brian2 pytest pytest-timeout && touch $@

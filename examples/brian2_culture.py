@@ -1,4 +1,4 @@
-"""Your own Brian2 network as the culture. Brian2 2.10 needs Python 3.12 and a C++ compiler.
+"""Your own Brian2 network as the culture. Brian2 needs a C++ compiler.
 
     pip install brian2
     dishloop cultures check examples/brian2_culture.py:Brian2Culture

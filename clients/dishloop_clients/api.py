@@ -44,7 +44,7 @@ def explain(status: int, body: bytes | bytearray) -> ServerError:
         return ServerError("The server needs its token, or this one is wrong. Set DISHLOOP_TOKEN")
     try:
         detail = httpx.Response(status, content=bytes(body)).json()["detail"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return ServerError(f"The server answered with status {status}. Is it a dishloop server?")
     if isinstance(detail, list):
         detail = "; ".join(

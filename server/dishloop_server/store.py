@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -21,8 +21,6 @@ from dishloop_server.logs import log
 from dishloop_server.session import Session
 from dishloop_server.shelf import Shelf
 from dishloop_server.timers import Timers
-
-T = TypeVar("T")
 
 
 def read_document(path: Path) -> Document:
@@ -154,7 +152,7 @@ class SessionStore:
             await asyncio.shield(self._keepers[id])
         return self._unsaved.get(id) or await self.on_file(id, read_document)
 
-    async def on_file(self, id: str, work: Callable[..., T], *arguments: Any) -> T:
+    async def on_file[T](self, id: str, work: Callable[..., T], *arguments: Any) -> T:
         """Work on a session's recording in a thread."""
         try:
             return await asyncio.to_thread(work, self.path(id), *arguments)

@@ -5,11 +5,9 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from dishloop_server.limits import MAX_SESSIONS
-
-T = TypeVar("T")
 
 _threads = ThreadPoolExecutor(MAX_SESSIONS, "culture")
 
@@ -28,5 +26,5 @@ class Timers:
         # Timers count whole milliseconds: round up, so that this one doesn't come early.
         return self._events.call_later(math.ceil(delay_s * 1000) / 1000, action, *arguments)
 
-    def in_thread(self, work: Callable[..., T], *arguments: Any) -> "asyncio.Future[T]":
+    def in_thread[T](self, work: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
         return self._events.run_in_executor(_threads, work, *arguments)

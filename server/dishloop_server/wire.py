@@ -1,7 +1,5 @@
 """Turning text from a peer into a message that is safe to keep, and messages into text."""
 
-from typing import TypeVar
-
 import msgspec
 
 from dishloop.errors import Refusal
@@ -9,8 +7,6 @@ from dishloop.mea.declaration import mismatch
 from dishloop.messages import Declaration, DeviceRecording, Message, Stimulate
 from dishloop.tasks.checking import check_scene
 from dishloop_server.limits import MAX_MESSAGE_BYTES
-
-T = TypeVar("T")
 
 _encode = msgspec.json.Encoder().encode
 _from_game = msgspec.json.Decoder(Stimulate)
@@ -45,7 +41,7 @@ def read_declaration(text: str | None) -> Declaration:
     raise mismatch(f'the first message must be a declaration, of "type": "device" ({cause})')
 
 
-def _decode(decoder: msgspec.json.Decoder[T], text: str | None) -> T:
+def _decode[T](decoder: msgspec.json.Decoder[T], text: str | None) -> T:
     if text is None:
         raise Refusal("bad_message", "send JSON in text frames, not binary ones")
     if len(text) > MAX_MESSAGE_BYTES:

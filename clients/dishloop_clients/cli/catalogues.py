@@ -20,23 +20,21 @@ Check = Callable[[str, dict[str, Any]], "list[Finding]"]
 Name = Annotated[str, typer.Argument(help="A name from the list, or FILE.py:CLASS.")]
 
 
-def _cultures() -> "tuple[Catalogue, Check]":
+def _cultures() -> tuple[Catalogue, Check]:
     from dishloop.cultures.conformance import check_culture
     from dishloop.cultures.registry import CULTURES
 
     return CULTURES, check_culture
 
 
-def _tasks() -> "tuple[Catalogue, Check]":
+def _tasks() -> tuple[Catalogue, Check]:
     from dishloop.tasks.building import TASKS
     from dishloop.tasks.conformance import check_task
 
     return TASKS, check_task
 
 
-def _commands(
-    sort: str, example: str, load: "Callable[[], tuple[Catalogue, Check]]"
-) -> typer.Typer:
+def _commands(sort: str, example: str, load: Callable[[], tuple[Catalogue, Check]]) -> typer.Typer:
     examples = [f"dishloop {sort}s{end}" for end in ("", f" show {example}", f" check my-{sort}")]
     app = typer.Typer(epilog="\n\n".join(["Examples:", *examples]))
 
@@ -75,7 +73,7 @@ def _commands(
     return app
 
 
-def _list(catalogue: "Catalogue", as_json: bool) -> None:
+def _list(catalogue: Catalogue, as_json: bool) -> None:
     from dishloop.plugins import about
 
     found = {}

@@ -27,7 +27,7 @@ MaxLate = Annotated[float, Option(help="Drop pulses that come later than this.")
 Grace = Annotated[float, Option(help="How long to keep trying after the link drops.")]
 
 
-def _drive(rig: "Rig", url: str, as_json: bool, **choices: Any) -> None:
+def _drive(rig: Rig, url: str, as_json: bool, **choices: Any) -> None:
     from dishloop_clients.devices import drive
 
     log = logging.getLogger("dishloop_clients.devices")

@@ -58,7 +58,7 @@ def fit(
     typer.echo(f"\nWrote {out}, and {page} to look at.")
 
 
-def _show(twin: "Twin", account: "Account") -> None:
+def _show(twin: Twin, account: Account) -> None:
     from dishloop.drawing.pages import significant
 
     table = Table("", "fitted part", "held out", "twin", "", box=box.SIMPLE_HEAD)

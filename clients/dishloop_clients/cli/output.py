@@ -39,7 +39,7 @@ def figure(value: float | None) -> str:
     return "–" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
-def _scores_table(document: "Document") -> Table:
+def _scores_table(document: Document) -> Table:
     table = Table("score", box=box.SIMPLE_HEAD)
     for heading in ("count", "mean", "early", "late", "lowest", "highest"):
         table.add_column(heading, justify="right")
@@ -49,7 +49,7 @@ def _scores_table(document: "Document") -> Table:
     return table
 
 
-def print_session(document: "Document", as_json: bool) -> None:
+def print_session(document: Document, as_json: bool) -> None:
     """Print a session's document, or its metrics as a table."""
     if as_json:
         return print_json(document)

@@ -91,7 +91,7 @@ def serve(
 def _serve(
     listener: socket,
     data: Path | None,
-    first_session: "Settings | None" = None,
+    first_session: Settings | None = None,
     browser: bool = False,
     **tls: Path | None,
 ) -> None:

@@ -24,7 +24,7 @@ Server = Annotated[
 Id = Annotated[str, Argument(help="A session's id or URL.")]
 
 
-def _connect(url: str | None) -> "Client":
+def _connect(url: str | None) -> Client:
     from dishloop_clients.api import Client
 
     return Client(url)
@@ -116,7 +116,7 @@ def start(
     return typer.echo("\n".join(steps), err=True)
 
 
-def _find(session: str, url: str | None) -> tuple["Client", str]:
+def _find(session: str, url: str | None) -> tuple[Client, str]:
     """Take a session's URL, or the viewer's, as readily as its id."""
     from dishloop_clients.links import locate
 

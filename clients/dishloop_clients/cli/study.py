@@ -104,7 +104,7 @@ def study(
         raise typer.Exit(1)
 
 
-def _show(result: "StudyResult", done: str, of_failures: str) -> None:
+def _show(result: StudyResult, done: str, of_failures: str) -> None:
     findings = result.findings
     typer.echo(result.verdict)
     for group in findings.groups[:GROUPS_SHOWN]:

@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,8 +23,6 @@ LONGEST_QUEUE_MS = 20
 
 
 def import_sdk() -> Any:
-    if sys.version_info < (3, 12):
-        raise DishloopError("cl-sdk needs Python 3.12 or later: install dishloop[cl1] there")
     # The simulator would otherwise open a web server of its own.
     os.environ.setdefault("CL_SDK_VISUALISATION", "0")
     with needs_extra("cl1"):
@@ -34,7 +31,7 @@ def import_sdk() -> Any:
 
 
 @contextmanager
-def open_cl1() -> Iterator["CL1Rig"]:
+def open_cl1() -> Iterator[CL1Rig]:
     """Take control of the CL1. That is slow, so it comes before joining a session."""
     cl = import_sdk()
     if cl.is_simulator() and os.environ.get("CL_SDK_ACCELERATED_TIME") == "1":

@@ -36,7 +36,7 @@ class RelayedLink:
     def _take(self) -> Any:
         try:
             message = self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise Dropped("the process that holds the socket has ended") from None
         if isinstance(message, Exception):
             raise message

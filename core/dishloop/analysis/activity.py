@@ -25,7 +25,7 @@ class Nearby(NamedTuple):
     delay_s: Floats
     channel: Channels
 
-    def where(self, kept: Flags) -> "Nearby":
+    def where(self, kept: Flags) -> Nearby:
         return Nearby(self.event[kept], self.delay_s[kept], self.channel[kept])
 
 
@@ -76,7 +76,9 @@ class Activity:
         self.__dict__.update(
             _within(spike, span_s, gaps_s),
             **_within(pulse, span_s, gaps_s[:0]),
-            positions_um=_positions_um(self.positions_um, max(c.max(initial=0) for c in named)),
+            positions_um=_positions_um(
+                self.positions_um, max(int(c.max(initial=0)) for c in named)
+            ),
             excluded=excluded,
             stop_s=stop_s,
             gaps_s=gaps_s,

@@ -74,7 +74,7 @@ class Response:
         blanked = (edges_ms[:-1] < FAR_MS) & (edges_ms[1:] > -FAR_MS)
         return edges_ms, np.where(blanked, np.nan, counts * 1000 / np.diff(edges_ms) / self.pulses)
 
-    def take(self, chosen: Indices) -> "Response":
+    def take(self, chosen: Indices) -> Response:
         """Return the response to some of the pulses, judged by the same baselines."""
         return replace(self, trials=self.trials.take(chosen), answered=self.answered[chosen])
 

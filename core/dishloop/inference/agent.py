@@ -298,7 +298,7 @@ class Agent(Readings):
         return storage.to_arrays(self)
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any], *, seed: Any = None) -> "Agent":
+    def from_arrays(cls, arrays: Mapping[str, Any], *, seed: Any = None) -> Agent:
         """Rebuild an agent from `to_arrays`, checking everything: the data need not be trusted.
 
         It carries on as the saved one would have, or with fresh random draws if `seed` is given.
@@ -310,7 +310,7 @@ class Agent(Readings):
         archives.write_arrays(file, self.to_arrays())
 
     @classmethod
-    def load(cls, file: archives.File, *, seed: Any = None) -> "Agent":
+    def load(cls, file: archives.File, *, seed: Any = None) -> Agent:
         """Read what `save` wrote. Nothing is unpickled."""
         return cls.from_arrays(archives.read_arrays(file), seed=seed)
 
@@ -321,7 +321,7 @@ class Agent(Readings):
     def _index_of(self, action: Sequence[int]) -> int:
         try:
             return self._policy_index[tuple(action)]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise AgentError(
                 f"an action has one index a factor, from {self._policies[0]} "
                 f"to {self._policies[-1]}, not {action!r}"
@@ -391,7 +391,7 @@ def _joint_indices(goals: Iterable[Sequence[int]], sizes: Sequence[int]) -> list
                     raise ValueError
                 index = index * size + operator.index(state)
             indices.append(index)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise AgentError(
             f"each intended goal must name one state a factor, below {sizes}, not {goal!r}"
         ) from None

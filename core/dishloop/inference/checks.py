@@ -62,7 +62,7 @@ def distribution(name: str, values: Any, length: int, counts: bool = False) -> F
     """Return a copy of a vector of probabilities or counts."""
     array = numbers(name, values, (length,))
     check_values(name, array)
-    check_sums(name, array.sum(), counts)
+    check_sums(name, np.asarray(array.sum()), counts)
     return array.copy() if counts else array / array.sum()
 
 

@@ -81,7 +81,7 @@ class Layout:
         s.attach(b=s.b_prior.copy() if s.learns_b.any() else s.b_prior)
         columns, entries = s.first_column[-1], len(s.b)
         s.attach(transition=s.b.copy() if s.learns_b.any() else s.b)
-        s.allocate(b_novelty=entries * s.learns_b.max())
+        s.allocate(b_novelty=entries * int(s.learns_b.max()))
         s.allocate(column_entropy=columns, column_novelty=columns, column_cutoff=columns)
         s.allocate(stale_columns=columns, stale_column_count=s.factors)
 
@@ -136,7 +136,7 @@ class Layout:
         s.allocate(support_size=slots * s.factors, forecast=depth * s.first_forecast[-1])
         s.allocate(path_belief=s.first_path[-1], log_habit=s.policies, random_state=1)
         s.allocate(risk=terms, ambiguity=terms, novelty=terms, entropy=terms, score=terms)
-        s.allocate(inductive_cost=terms, future_cost=terms, marked=s.size.max(), goals=0)
+        s.allocate(inductive_cost=terms, future_cost=terms, marked=int(s.size.max()), goals=0)
         s.allocate(branch=branches, branch_weight=branches)
 
     @staticmethod

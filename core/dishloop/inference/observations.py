@@ -46,7 +46,7 @@ class Inbox:
         if type(observation) is list or type(observation) is tuple:
             try:
                 return self._pack(*observation)
-            except (struct.error, TypeError):
+            except struct.error, TypeError:
                 pass
         elif (
             type(observation) is np.ndarray

@@ -196,7 +196,7 @@ class QLearner:
         for m, outcome in enumerate(seen):
             if not 0 <= outcome < (len(self._rewards[m]) if self._rewards else 2**62):
                 raise ObservationError(f"observation[{m}] is {outcome}, which is not an outcome")
-        return seen, reward + sum(map(operator.getitem, self._rewards, seen))
+        return seen, reward + sum(map(operator.getitem, self._rewards, seen, strict=False))
 
     def _update(self, target: float) -> None:
         if self._row is not None:

@@ -5,7 +5,7 @@ Loading goes through the public constructors, and no saved index reaches a kerne
 
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,9 +52,6 @@ class Storable(Protocol):
     def intended(self) -> Any: ...
     def prefer(self, preferences: Any, /) -> None: ...
     def _refresh_all(self) -> None: ...
-
-
-A = TypeVar("A", bound=Storable)
 
 
 def to_arrays(agent: Storable) -> dict[str, NDArray[Any]]:
@@ -146,7 +143,7 @@ class Saved:
         return values
 
 
-def from_arrays(cls: Callable[..., A], arrays: Mapping[str, Any], seed: Any) -> A:
+def from_arrays[A: Storable](cls: Callable[..., A], arrays: Mapping[str, Any], seed: Any) -> A:
     saved = Saved(arrays)
     try:
         if (version := saved.ints("format")) != FORMAT:

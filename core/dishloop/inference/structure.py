@@ -134,7 +134,7 @@ class StructureLearner:
                 return seen
             if all(outcome in range(n) for outcome, n in zip(seen, self.outcomes, strict=True)):
                 return tuple(map(int, seen))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise ObservationError(
             f"an observation needs one outcome a modality, below {self.outcomes}, "

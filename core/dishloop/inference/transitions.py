@@ -26,7 +26,7 @@ class Transitions:
     """Whether the user gave sparse matrices, and so expects them back."""
 
     @classmethod
-    def pack(cls, name: str, given: Any, counts: bool) -> "Transitions":
+    def pack(cls, name: str, given: Any, counts: bool) -> Transitions:
         """Check and copy an array `[next, current, path]`, or a sparse matrix for each path."""
         matrices = given if isinstance(given, list | tuple) else [given]
         if isinstance(given, Transitions):
@@ -43,7 +43,7 @@ class Transitions:
         return packed.holding(packed.values / sums.repeat(np.diff(packed.first_entry)))
 
     @classmethod
-    def _from_dense(cls, name: str, array: Floats) -> "Transitions":
+    def _from_dense(cls, name: str, array: Floats) -> Transitions:
         if array.ndim not in (2, 3) or array.shape[0] != array.shape[1] or not array.size:
             raise ModelError(f"{name} must have shape (states, states, actions), not {array.shape}")
         states = len(array)
@@ -57,7 +57,7 @@ class Transitions:
         return cls(states, paths, columns[column, targets], starts, targets, sparse=False)
 
     @classmethod
-    def _from_sparse(cls, name: str, matrices: Any) -> "Transitions":
+    def _from_sparse(cls, name: str, matrices: Any) -> Transitions:
         from scipy import sparse
 
         shapes = [np.shape(matrix) for matrix in matrices]
@@ -83,7 +83,7 @@ class Transitions:
         sums[filled] = np.add.reduceat(self.values, self.first_entry[:-1][filled])
         return sums
 
-    def holding(self, values: Floats) -> "Transitions":
+    def holding(self, values: Floats) -> Transitions:
         """Return the same pattern of entries with other values."""
         return replace(self, values=values)
 

@@ -99,7 +99,10 @@ class _Mixture:
         start_ms = np.maximum(sample.blank_ms, onset_ms)
         open_ms, since_ms = sample.length_ms - start_ms, self._delay_ms - start_ms[channel]
         (shares,) = sample.by_distance(np.array([USUAL.reach_um]))
-        shares, spikes = (shares + plain / max(plain.sum(), 1)) / (1 + plain.any()), 1 + 0 * pulses
+        shares, spikes = (
+            (shares + plain / np.maximum(plain.sum(), 1)) / (1 + plain.any()),
+            1 + 0 * pulses,
+        )
         for _ in range(ROUNDS):
             spreads_ms = spread_ms * latency_shares(shares, sample.apart_um, USUAL.reach_um)
             later, within = (

@@ -1,12 +1,10 @@
 """Letting any agent act in a world of discrete states."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
-
-State = TypeVar("State")
+from typing import Protocol
 
 
-class World(Protocol[State]):
+class World[State](Protocol):
     """A world that keeps no state of its own, so that one can serve many agents."""
 
     def observe(self, state: State, /) -> Sequence[int]:
@@ -24,7 +22,7 @@ class Actor(Protocol):
     def step(self, observation: Sequence[int], /) -> Sequence[int]: ...
 
 
-def walk(
+def walk[State](
     agent: Actor, world: World[State], start: State, steps: int, goal: State | None = None
 ) -> list[State]:
     """Return the states that `agent` passes, from `start`, until `goal` or the last of `steps`.

@@ -126,7 +126,7 @@ class Stepper(ABC):
         self.threaded_step = step = self._timers.in_thread(timed, loop.step_culture, pulses)
         step.add_done_callback(lambda _: self._attempt(self._take_step, step, pulses))
 
-    def _take_step(self, step: "asyncio.Future[Spikes]", pulses: Pulses) -> None:
+    def _take_step(self, step: asyncio.Future[Spikes], pulses: Pulses) -> None:
         self.in_flight, self.threaded_step = False, None
         self._tell_game(self._loop.close_window(step.result(), pulses))
         self.advance()

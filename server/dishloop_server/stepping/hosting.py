@@ -52,7 +52,7 @@ class HostedTask:
         self._task.observe(recording)
         return self._task.stimulate(recording.window + 1)
 
-    def _take_answer(self, answer: "asyncio.Future[Stimulate]") -> None:
+    def _take_answer(self, answer: asyncio.Future[Stimulate]) -> None:
         self.threaded_at = None
         self._answers.append(answer.result())
         self._advance()

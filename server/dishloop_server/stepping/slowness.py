@@ -1,10 +1,6 @@
 """Telling when a culture or a task is too slow to run on the event loop that sessions share."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-A = TypeVar("A")
-R = TypeVar("R")
 
 # What keeps taking longer than its fair step moves to a thread, until it speeds up.
 FAIR_STEP_S = 0.001
@@ -23,7 +19,7 @@ class Slowness:
         self._overrun_s = 0.0 if known_quick else 2 * PATIENCE_S
         self.needs_thread = known_slow or not known_quick
 
-    def timed(self, work: Callable[[A], R], argument: A) -> R:
+    def timed[A, R](self, work: Callable[[A], R], argument: A) -> R:
         start = self._now()
         result = work(argument)
         overrun_s = self._overrun_s + self._now() - start - FAIR_STEP_S

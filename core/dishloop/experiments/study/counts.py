@@ -65,7 +65,7 @@ class Count:
         sizes = (np.maximum(Z - self._noise[:studies], 0) / np.maximum(means, ROUNDING)) ** 2
         sizes = np.where(means > ROUNDING, sizes * variances, np.inf)
         sizes += Z**2 / 2 * ((each / variances) ** 2).sum(axis=0)
-        sizes = np.max([sizes[:, a:b].min(axis=1) for a, b in self._edges], axis=0)
+        sizes = np.stack([sizes[:, a:b].min(axis=1) for a, b in self._edges]).max(axis=0)
         return np.sort(np.maximum(sizes, MIN_CULTURES))
 
     @cached_property

@@ -99,7 +99,7 @@ class Dispatcher:
             outcomes, seconds = future.result(timeout=FETCH_S)
         except KilledWorker:
             return None
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             raise
         except Exception as error:
             raise DishloopError(

@@ -40,7 +40,7 @@ class Alike:
 
     description: Json
     sessions: list[Recorded] = field(default_factory=list)
-    controls: dict[str, "Alike"] = field(default_factory=dict)
+    controls: dict[str, Alike] = field(default_factory=dict)
     name: str = ""
 
     @property

@@ -29,7 +29,7 @@ class StudyResult:
 
     folder: Path
     study: Study | None
-    findings: "Findings"
+    findings: Findings
     ran: int
     reused: int
     failures: list[str]

@@ -6,14 +6,11 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 POLL_S = 0.25
 
 
-def watched(work: Callable[[], T], progress: Callable[[], object], hang_s: float) -> T | None:
+def watched[T](work: Callable[[], T], progress: Callable[[], object], hang_s: float) -> T | None:
     """Return what `work` does, or None once `progress` has given one value for `hang_s`."""
     results: list[T] = []
     thread = threading.Thread(target=lambda: results.append(work()), daemon=True)

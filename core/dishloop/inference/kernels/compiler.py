@@ -21,7 +21,7 @@ from numba import extending
 from numba.core import cgutils, compiler, compiler_machinery, typed_passes, untyped_passes
 from numba.core.registry import cpu_target
 
-from .dialect import NUMBA_TYPES, Function, primitive, signature_of
+from .dialect import NUMBA_TYPES, primitive, signature_of
 from .state import Ints, State
 
 Stage = Callable[[State], int]
@@ -62,12 +62,12 @@ SOURCE_DIGEST = hashlib.sha256(
 KERNELS: list[Callable[..., Any]] = []
 
 
-def _named(function: Function) -> Function:
+def _named[Function: Callable[..., Any]](function: Function) -> Function:
     function.__qualname__ = f"dishloop_{function.__name__}_{SOURCE_DIGEST}"
     return function
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a function to be compiled, with the types that its annotations give."""
     KERNELS.append(_named(function))
 
@@ -89,7 +89,7 @@ def _emit_call(builder: Any, signature: Any, callee_of: Callable[[Any], Any], va
     ]
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Mark a small function to be compiled into the kernels that call it. It may call no kernel."""
     return cast(Function, extending.register_jitable(**UNWRAPPED, **OPTIONS)(function))
 
@@ -102,7 +102,7 @@ def _compile(function: Callable[..., Any], decorate: Any, **options: Any) -> Any
     decorator = partial(decorate, signature_of(function), **OPTIONS, **options)
     try:
         return decorator(cache=True)(function)
-    except (RuntimeError, OSError):  # Neither the install nor the user's cache can be written.
+    except RuntimeError, OSError:  # Neither the install nor the user's cache can be written.
         return decorator()(function)
 
 

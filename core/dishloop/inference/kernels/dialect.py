@@ -6,7 +6,7 @@ nothing and counts no references. `span`, `larger` and `smaller` stand in for `r
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -16,10 +16,6 @@ from numba.core.typing import signature, templates
 from numpy.typing import NDArray
 
 from .state import SCALARS, Fields, Floats, Ints, State
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Scalar = TypeVar("Scalar", bound=np.generic)
-Number = TypeVar("Number", int, float)
 
 
 class StateType(types.Type):  # type: ignore[misc]
@@ -86,7 +82,7 @@ def signature_of(function: Callable[..., Any]) -> Any:
     return signature(result, *arguments)
 
 
-def primitive(
+def primitive[Function: Callable[..., Any]](
     emit: Callable[..., Any], typer: Callable[..., Any] | None = None
 ) -> Callable[[Function], Function]:
     """Give a Python function a compiled twin, whose LLVM code `emit(builder, *arguments)` writes.
@@ -132,7 +128,7 @@ def _next_index(context: Any, builder: Any, given: Any, args: Any) -> Any:
     return builder.insert_value(pair, builder.icmp_signed("<", index, end), 1)
 
 
-def _choosing(comparison: str) -> Callable[[Function], Function]:
+def _choosing[Function: Callable[..., Any]](comparison: str) -> Callable[[Function], Function]:
     def emit(builder: Any, x: Any, y: Any) -> Any:
         compare = builder.icmp_signed if x.type == WORD else builder.fcmp_ordered
         return builder.select(compare(comparison, x, y), x, y)
@@ -141,12 +137,12 @@ def _choosing(comparison: str) -> Callable[[Function], Function]:
 
 
 @_choosing(">")
-def larger(x: Number, y: Number) -> Number:
+def larger[Number: (int, float)](x: Number, y: Number) -> Number:
     return max(x, y)
 
 
 @_choosing("<")
-def smaller(x: Number, y: Number) -> Number:
+def smaller[Number: (int, float)](x: Number, y: Number) -> Number:
     return min(x, y)
 
 
@@ -154,7 +150,7 @@ def smaller(x: Number, y: Number) -> Number:
     lambda builder, array, start: builder.gep(array, [start]),
     lambda array, start: signature(array, array, types.int64),
 )
-def tail(array: NDArray[Scalar], start: int) -> NDArray[Scalar]:
+def tail[Scalar: np.generic](array: NDArray[Scalar], start: int) -> NDArray[Scalar]:
     """Return the array from `start` on, without a copy."""
     return array[start:]
 

@@ -39,7 +39,7 @@ class Span(NamedTuple):
     stated: bool = False
 
     @classmethod
-    def of(cls, times_s: Floats) -> "Span":
+    def of(cls, times_s: Floats) -> Span:
         """Start at 0, unless the first spike is so late that the clock must have started before.
 
         That is after over `LONGEST_LEAD_S`, and over twice the longest silence between spikes.

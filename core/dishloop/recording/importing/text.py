@@ -18,7 +18,7 @@ BLOCK = 2**18
 MAX_LINES_IN_QUOTES = 100
 
 
-def blocks(path: Path) -> Generator[str, None, None]:
+def blocks(path: Path) -> Generator[str]:
     """Go through a UTF-8 file. Each block ends with a line's end that is outside any quotes."""
     if path.stat().st_size > MAX_BYTES:
         raise DishloopError("it is larger than the limit of 4 GiB")
