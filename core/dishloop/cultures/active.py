@@ -14,9 +14,9 @@ from pydantic import Field
 
 from dishloop.cultures.base import Arrays, Electrodes, checked
 from dishloop.cultures.firing import STILL
-from dishloop.cultures.goals import Outcomes
+from dishloop.cultures.goals import Outcomes, Record
 from dishloop.cultures.learner import Decision, Learner, LearnerSettings
-from dishloop.cultures.senses import GIVEN_STATES, NOISE
+from dishloop.cultures.senses import BURST, GIVEN_STATES, NOISE
 from dishloop.messages import Json
 
 # The model starts with room for at most this many patterns, and grows when it meets more.
@@ -25,6 +25,7 @@ FIRST_CAPACITY = 32
 NOISE_PREFERENCE = -8.0
 # Until a burst has come, goals only avoid noise. Noise that does not recur was a false alarm.
 FALSE_ALARM_MS = 60_000
+COLLAPSE_FORGETS = 0.995
 
 
 class ActiveSettings(LearnerSettings):
@@ -43,11 +44,8 @@ class ActiveLearner(Learner):
 
     _settings: ActiveSettings
 
-    def __init__(
-        self, settings: ActiveSettings, electrodes: Electrodes, rng: np.random.Generator
-    ) -> None:
-        super().__init__(settings, electrodes, rng)
-        self._sites = min(max(len(electrodes.sensory), 2), FIRST_CAPACITY)
+    def _start_afresh(self) -> None:
+        self._sites = min(max(len(self._electrodes.sensory), 2), FIRST_CAPACITY)
         self._build(len(GIVEN_STATES) + self._sites)
 
     @abstractmethod
@@ -79,13 +77,13 @@ class ActiveLearner(Learner):
 
     def _learned_counts(self) -> NDArray[np.float64]:
         """Return the counts `[next, present, move]` of the states met so far, less the prior."""
-        count = self._senses.count
+        count = self._senses.reader.count
         counts = np.maximum(self._agent.b[0] - self._prior, 0)[:count, :count]
         return np.pad(counts, [(0, count - len(counts))] * 2 + [(0, 0)])
 
     def _make_room(self) -> None:
-        if self._senses.count > self._capacity:
-            self._build(self._senses.count * 5 // 4, self._learned_counts())
+        if self._senses.reader.count > self._capacity:
+            self._build(self._senses.reader.count * 5 // 4, self._learned_counts())
             if self._latest:
                 self._learn_sequence([self._latest])
 
@@ -120,18 +118,18 @@ class ActiveLearner(Learner):
         }
 
     def learned(self) -> Json:
-        senses = self._senses
-        counts = self._learned_counts()[np.ix_(senses.order, senses.order)]
+        reader = self._senses.reader
+        counts = self._learned_counts()[np.ix_(reader.order, reader.order)]
         chances = counts / np.maximum(counts.sum(axis=0), 1)
         return {
             "title": "Learned transitions",
             "about": "The chance of each next state, after each move in each present state.",
             "rows": "next state",
             "columns": "present state",
-            "row_labels": senses.labels,
-            "column_labels": senses.labels,
+            "row_labels": reader.labels,
+            "column_labels": reader.labels,
             "blocks": self._moves,
-            "values": chances.swapaxes(1, 2).reshape(senses.count, -1).round(3).tolist(),
+            "values": chances.swapaxes(1, 2).reshape(reader.count, -1).round(3).tolist(),
         }
 
     def save(self) -> Arrays:
@@ -139,7 +137,7 @@ class ActiveLearner(Learner):
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
-        count = self._senses.count
+        count = self._senses.reader.count
         learned = checked(arrays, "transitions", (count, count, len(self._moves)))
         self._build(max(count, self._capacity), learned)
 
@@ -204,33 +202,41 @@ class IntentionalCulture(ActiveLearner):
     class Settings(ActiveSettings):
         goal_margin: float = Field(0.1, gt=0, le=1)
         """A state is a goal if its chance of a burst is within this share of the best state's."""
-        unlearning: float = Field(0.1, ge=0, le=1)
+        unlearning: float = Field(0.02, ge=0, le=1)
         """The share of its learned counts that it forgets after each noise."""
         novelty: float = Field(16, ge=0, le=1e6)
         """The weight of curiosity, where a step that brings no goal nearer costs 32."""
+        discount: float = 0.8
+        k: float = 30
+        strength: float = 6
+        memory: float = 300
+        thr: float = .3
+        kb: float = 2.5
+        kn: float = 0.5
 
     _settings: Settings
 
-    def __init__(
-        self, settings: Settings, electrodes: Electrodes, rng: np.random.Generator
-    ) -> None:
+    def _start_afresh(self) -> None:
         self._outcomes = Outcomes()
         self._goals: list[tuple[int]] = []
-        self._goals_lapse = math.inf
-        super().__init__(settings, electrodes, rng)
+        self._goals_lapse, self._record = math.inf, Record()
+        super()._start_afresh()
 
     def _planning(self) -> dict[str, Any]:
-        from dishloop.inference import Weights
+        from dishloop.inference import Weights, Induction
+        s=self._settings
 
-        return {"intended": self._goals, "weights": Weights(risk=0, novelty=self._settings.novelty)}
+        return {"intended": self._goals, "discount": s.discount, "induction": Induction(strength=s.strength, threshold=s.thr, cost_margin=s.k*s.kb+7 if s.k else math.log(16)), "weights": Weights(risk=bool(s.k), ambiguity=not s.k, novelty=self._settings.novelty)}
 
     def _note(self, cause: int, outcome: int) -> None:
         self._make_room()
         if not self._settings.plastic:
             return
-        if outcome == NOISE:
+        if self._record.collapsed(outcome == BURST):
+            self._forget(COLLAPSE_FORGETS)
+        elif outcome == NOISE:
             self._forget(self._settings.unlearning)
-        self._outcomes.make_room(self._senses.count)
+        self._outcomes.make_room(self._senses.reader.count)
         self._outcomes.add(cause, outcome)
         self._choose_goals()
 
@@ -241,11 +247,21 @@ class IntentionalCulture(ActiveLearner):
         return super()._step(state)
 
     def _choose_goals(self) -> None:
-        goals = self._outcomes.goals(
-            self._senses.expectations.successors(), self._settings.goal_margin
-        )
+        links = self._learned_counts().sum(axis=2)
+        links[:3] = links[:, :3] = 0
+        np.fill_diagonal(links, 0)
+        goals = self._outcomes.goals(links, self._settings.goal_margin)
         self._goals = [(goal,) for goal in goals]
         self._agent.intend(self._goals)
+        if (s := self._settings).k and self._outcomes.counts.any():
+            p = self._outcomes.burst_chances(links)
+            C = np.full(self._capacity + self._sites - 1, -8.0 - s.kn * s.k)
+            C[:self._capacity] = s.k * p.mean()
+            C[:len(p)] = s.k * p
+            C[0]=0
+            C[1] = s.k * s.kb
+            C[NOISE] = C[-1]
+            self._agent.prefer([C])
         unproven = goals and self._settings.plastic and not self._outcomes.counts[:, 0].any()
         self._goals_lapse = (
             self._window + FALSE_ALARM_MS / self._window_ms if unproven else math.inf
@@ -253,7 +269,7 @@ class IntentionalCulture(ActiveLearner):
 
     def idle(self, seconds: float) -> None:
         super().idle(seconds)
-        self._outcomes.make_room(self._senses.count)
+        self._outcomes.make_room(self._senses.reader.count)
         self._choose_goals()
 
     def _forget(self, share: float) -> None:
@@ -261,17 +277,17 @@ class IntentionalCulture(ActiveLearner):
         self._outcomes.counts *= 1 - share
 
     def _deliberation(self, state: int) -> Json:
-        order = self._senses.order
+        order = self._senses.reader.order
         return super()._deliberation(state) | {
             "intended": [[order.index(goal)] for (goal,) in self._goals],
             "inductive": self._agent.inductive_cost.tolist(),
         }
 
     def save(self) -> Arrays:
-        self._outcomes.make_room(self._senses.count)
+        self._outcomes.make_room(self._senses.reader.count)
         return super().save() | {"outcomes": self._outcomes.counts.copy()}
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
-        self._outcomes.counts = checked(arrays, "outcomes", (self._senses.count, 2))
+        self._outcomes.counts = checked(arrays, "outcomes", (self._senses.reader.count, 2))
         self._choose_goals()

@@ -1,5 +1,7 @@
 """Finding the states to be in, from where bursts and noise began."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +11,8 @@ from dishloop.cultures.senses import BURST, NOISE, SILENCE
 PRIOR_OUTCOMES, NEIGHBOUR_SHARE = 0.5, 0.9
 # Each state remembers about this many of its outcomes.
 MEMORY_OUTCOMES = 30
+# The world has changed once outcomes are this much likelier with bursts this share as frequent.
+CHANGE_NATS, AFTER_A_CHANGE = 7, 1 / 3
 
 
 class Outcomes:
@@ -55,3 +59,21 @@ class Outcomes:
         # While the best is middling, states that were little tried get the benefit of the doubt.
         hopes = chances + min(best, 1 - best) / 2 / np.sqrt(self.counts.sum(axis=1) + 1)
         return [BURST, *np.flatnonzero((hopes > best * (1 - margin)) & (chances > 0)).tolist()]
+
+
+class Record:
+    """Tells a change in the world from bad luck, by a cumulative-sum test on the outcomes."""
+
+    def __init__(self) -> None:
+        self._bursts = self._outcomes = self._nats = 0.0
+
+    def collapsed(self, burst: bool) -> bool:
+        """Take an outcome, and say whether bursts have now become far rarer than they were."""
+        usual = (self._bursts + 0.5) / (self._outcomes + 1)
+        odds = AFTER_A_CHANGE if burst else (1 - AFTER_A_CHANGE * usual) / (1 - usual)
+        self._nats = max(self._nats + math.log(odds), 0)
+        kept = 0 if self._nats > CHANGE_NATS else 1 - 1 / (2 * MEMORY_OUTCOMES)
+        self._bursts, self._outcomes = kept * (self._bursts + burst), kept * (self._outcomes + 1)
+        if not kept:
+            self._nats = 0
+        return not kept

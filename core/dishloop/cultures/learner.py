@@ -19,7 +19,9 @@ from dishloop.cultures.firing import (
     restored_identity,
     uniforms,
 )
-from dishloop.cultures.senses import NOISE, SILENCE, Senses, SenseSettings
+from dishloop.cultures.senses import BURST, NOISE, SILENCE, Senses, SenseSettings
+from dishloop.cultures.senses.discovery import Discovery
+from dishloop.cultures.senses.relevance import Trial
 from dishloop.mea.feedback import windows_in
 from dishloop.messages import Json, Pulses
 
@@ -56,7 +58,7 @@ class Learner(Moving):
     def __init__(
         self, settings: LearnerSettings, electrodes: Electrodes, rng: np.random.Generator
     ) -> None:
-        self._senses = Senses(settings, electrodes)
+        self._discovery = Discovery(settings, electrodes, new=True)
         self._moves = move_names(electrodes)
         self._settings, self._electrodes, self._rng = settings, electrodes, rng
         self._take_identity(
@@ -72,10 +74,8 @@ class Learner(Moving):
         self._window = self._decided_at = self._pulsed_at = self._forgot_at = 0
         self._alarm = self._silence_windows
         """The window in which it next has something to do, if no pulse comes first."""
-        self._decided_in = SILENCE
-        self._latest: Decision | None = None
-        self._unlearned: list[Decision] = []
-        """While the senses are in doubt: the last trusted decision, and all those since."""
+        self._take_senses(Senses(settings, electrodes))
+        self._start_afresh()
 
     def _take_identity(self, identity: Arrays) -> None:
         """Become the dish that these draws describe: its rates, and its flaws."""
@@ -107,6 +107,10 @@ class Learner(Moving):
     def _deliberation(self, state: int) -> Json:
         """Give the part of `mind` that says why the latest move was chosen."""
 
+    @abstractmethod
+    def _start_afresh(self) -> None:
+        """Drop what was learned of the states: the senses now have other ones."""
+
     def _note(self, cause: int, outcome: int) -> None:
         """Take note that a burst or noise began, and in which state."""
 
@@ -116,19 +120,24 @@ class Learner(Moving):
             self._missed_pulses and next(self._chances) < self._missed_pulses
         ):
             senses = self._senses
-            before = senses.state
-            senses.feel(pulses, window * self._window_ms)
+            before, start_ms = senses.state, window * self._window_ms
+            senses.feel(pulses, start_ms)
             state, waited = senses.state, window - self._decided_at
             if self._unlearned and not senses.doubted:
                 self._end_doubt(state == NOISE)
             if state != before and state <= NOISE:
-                self._note(senses.trusted, state)
-                self._decide(state)
+                self._take_outcome(senses.trusted, state)
             elif state == self._decided_in:
                 if waited >= self._patience_windows:
                     self._decide(state)
             elif waited >= self._decide_windows or before <= NOISE:
                 self._decide(state)
+            if self._settings.plastic:
+                discovery, doubted = self._discovery, bool(senses.doubted)
+                discovery.log.add(start_ms, pulses, state, doubted, self._moving)
+                discovery.windows_left -= 1
+                if discovery.windows_left <= 0 and state > NOISE and not doubted:
+                    self._review()
             self._pulsed_at, self._alarm = window, window + self._persist_windows
             self._moving = self._chosen
         elif window >= self._alarm:
@@ -138,12 +147,12 @@ class Learner(Moving):
     def mind(self) -> Json | None:
         if self._latest is None:
             return None
-        senses, state = self._senses, self._decided_in
+        reader, state = self._senses.reader, self._decided_in
         return {
-            "about": "A state is named after the electrodes that pulsed.",
+            "about": self._about,
             "factors": ["sensation"],
-            "states": [senses.labels],
-            "beliefs": [[int(other == state) for other in senses.order]],
+            "states": [reader.labels],
+            "beliefs": [[int(other == state) for other in reader.order]],
             "actions": self._moves,
         } | self._deliberation(state)
 
@@ -156,10 +165,29 @@ class Learner(Moving):
         return self._senses.save() | self._identity
 
     def restore(self, arrays: Arrays) -> None:
-        senses = Senses(self._settings, self._electrodes)
-        senses.restore(arrays)
+        senses = Senses.restored(self._settings, self._electrodes, arrays)
         self._take_identity(restored_identity(self._identity, arrays))
-        self._senses, self._latest, self._decided_in, self._unlearned = senses, None, SILENCE, []
+        self._discovery = Discovery(self._settings, self._electrodes, new=False)
+        self._take_senses(senses)
+
+    def _take_senses(self, senses: Senses) -> None:
+        self._senses, self._decided_in = senses, SILENCE
+        self._about = senses.description.in_words(self._electrodes.sensory)
+        self._latest: Decision | None = None
+        self._unlearned: list[Decision] = []
+        """While the senses are in doubt: the last trusted decision, and all those since."""
+
+    def _review(self) -> None:
+        if description := self._discovery.review(self._senses):
+            self._take_senses(Senses(self._settings, self._electrodes, description))
+            self._start_afresh()
+        if self._discovery.pause_ms > 1.75 * self._settings.persist_ms:
+            self._persist_windows = self._silence_windows
+
+    def _take_outcome(self, cause: int, outcome: int) -> None:
+        self._discovery.note(Trial(self._window * self._window_ms, cause, outcome == BURST))
+        self._note(cause, outcome)
+        self._decide(outcome)
 
     def _decide(self, state: int) -> None:
         if self._senses.doubted:
@@ -197,8 +225,7 @@ class Learner(Moving):
             if self._unlearned:
                 self._end_doubt(was_noise)
             if was_noise:
-                self._note(cause, NOISE)
-                self._decide(NOISE)
+                self._take_outcome(cause, NOISE)
             self._decide(SILENCE)
         # Left without input, tissue does not keep still.
         self._moving = next(self._random_moves) - len(self._moves)

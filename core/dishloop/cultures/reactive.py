@@ -25,18 +25,18 @@ class ReactiveCulture(Learner):
         precision: float = Field(64, ge=0, le=1e6)
         """How strongly it favours its best move."""
 
-    def __init__(
-        self, settings: Settings, electrodes: Electrodes, rng: np.random.Generator
-    ) -> None:
+    _settings: Settings
+
+    def _start_afresh(self) -> None:
         from dishloop.inference import QLearner
 
-        super().__init__(settings, electrodes, rng)
+        settings = self._settings
         self._learner = QLearner(
             [len(self._moves)],
             rate=settings.rate if settings.plastic else 0,
             discount=settings.discount,
             precision=settings.precision,
-            seed=rng,
+            seed=self._rng,
         )
         self._reward = 0.0
 
@@ -60,7 +60,7 @@ class ReactiveCulture(Learner):
         self._adopt(self._values() * (1 - share))
 
     def _values(self) -> NDArray[np.float64]:
-        return np.array([self._learner.values([state]) for state in range(self._senses.count)])
+        return np.array([self._learner.values([state]) for state in range(self._senses.reader.count)])
 
     def _adopt(self, values: NDArray[np.float64]) -> None:
         table = {"observations": np.arange(len(values))[:, None], "Q": values}
@@ -73,12 +73,12 @@ class ReactiveCulture(Learner):
         }
 
     def learned(self) -> Json:
-        order = self._senses.order
+        order = self._senses.reader.order
         return {
             "title": "Learned habits",
             "about": "The chance of each move in each state.",
             "rows": "state",
-            "row_labels": self._senses.labels,
+            "row_labels": self._senses.reader.labels,
             "columns": "move",
             "column_labels": self._moves,
             "values": [self._learner.action_probabilities([s]).round(3).tolist() for s in order],
@@ -89,4 +89,4 @@ class ReactiveCulture(Learner):
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
-        self._adopt(checked(arrays, "values", (self._senses.count, len(self._moves)), low=-1e12))
+        self._adopt(checked(arrays, "values", (self._senses.reader.count, len(self._moves)), low=-1e12))

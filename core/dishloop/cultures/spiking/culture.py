@@ -108,8 +108,7 @@ class SpikingCulture:
         return self._senses.save() | self.network.anatomy()._asdict() | self._drawn_for()
 
     def restore(self, arrays: Arrays) -> None:
-        senses = Senses(self._settings, self._electrodes)
-        senses.restore(arrays)
+        senses = Senses.restored(self._settings, self._electrodes, arrays)
         anatomy = Anatomy.restored(self._settings, arrays)
         for name, own in self._drawn_for().items():
             if not np.array_equal(

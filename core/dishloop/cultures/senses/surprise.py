@@ -1,6 +1,7 @@
 """Noise is what a culture cannot predict: how surprising is each volley's place and time?"""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ _BELOW = (0, *(ratio / (1 + ratio) for ratio in RATIO_EDGES), 1)
 RANDOM_RATIOS = tuple(_BELOW[i + 1] - _BELOW[i] for i in range(len(_BELOW) - 1))
 # A state is likelier to have changed after a long interval, so intervals are classed by length too.
 PACE_EDGES_MS = (30, 70, 150, 400)
+GAP_EDGES_MS = (3, 7, 15, *PACE_EDGES_MS)
 # No one jump or late pulse is proof: games have jumps, and links lose windows.
 MOST_FOR_A_PLACE, MOST_FOR_A_TIME = math.exp(2.5), math.exp(1.25)
 PRIOR_VOLLEYS = 4.0
@@ -22,6 +24,40 @@ NEGLIGIBLE = 1e-3
 
 Step = tuple[int, int, int, int]
 """From one volley to the next: the states before and after, and the interval's ratio and pace."""
+
+
+class Table:
+    """How often each outcome came in each context, beside its chance in noise."""
+
+    def __init__(self, in_noise: Sequence[float], most: float, contexts: int) -> None:
+        self._in_noise, self._most = in_noise, most
+        self._counts = [[0.0] * len(in_noise) for _ in range(contexts)]
+        self._totals = [0.0] * contexts
+
+    def add_row(self) -> None:
+        self._counts.append([0.0] * len(self._in_noise))
+        self._totals.append(0.0)
+
+    def odds(self, context: int, outcome: int) -> float:
+        """Return how much likelier this outcome is in noise than by the counts."""
+        odds = (self._totals[context] + PRIOR_VOLLEYS) / (
+            self._counts[context][outcome] / self._in_noise[outcome] + PRIOR_VOLLEYS
+        )
+        return odds if odds < self._most else self._most
+
+    def count(self, context: int, outcome: int, weight: float) -> None:
+        self._counts[context][outcome] += weight
+        self._totals[context] += weight
+        if self._totals[context] > MEMORY_VOLLEYS:
+            self._counts[context] = [count / 2 for count in self._counts[context]]
+            self._totals[context] /= 2
+
+    def save(self) -> NDArray[np.float64]:
+        return np.array(self._counts)
+
+    def restore(self, arrays: Arrays, name: str) -> None:
+        counts = checked(arrays, name, (len(self._counts), len(self._in_noise)))
+        self._counts, self._totals = counts.tolist(), counts.sum(axis=1).tolist()
 
 
 class Expectations:
@@ -41,8 +77,9 @@ class Expectations:
         self._successors.append({})
         self._departures.append(0.0)
 
-    def odds_of_noise(self, before: int, after: int, ratio: int, pace: int) -> float:
+    def odds_of_noise(self, step: Step) -> float:
         """Return how much likelier this step is among random pulses than by what is expected."""
+        before, after, ratio, pace = step
         sites, (repeats, changes) = self._sites, self._paces[pace]
         repeating = (repeats + PRIOR_VOLLEYS / sites) / (repeats + changes + PRIOR_VOLLEYS)
         if before == after:
@@ -57,9 +94,10 @@ class Expectations:
             time if time < MOST_FOR_A_TIME else MOST_FOR_A_TIME
         )
 
-    def count(self, before: int, after: int, ratio: int, pace: int, weight: float = 1.0) -> None:
+    def count(self, step: Step, weight: float) -> None:
         if not self._plastic:
             return
+        before, after, ratio, pace = step
         if before != after:
             row = self._successors[before]
             row[after] = row.get(after, 0.0) + weight
@@ -70,17 +108,13 @@ class Expectations:
         if self._total > MEMORY_VOLLEYS:
             self.restore({name: counts / 2 for name, counts in self.save().items()})
 
-    def successors(self) -> NDArray[np.float64]:
-        """Return how often each state changed into each other one, `[before, after]`."""
+    def save(self) -> Arrays:
         successors = np.zeros((len(self._successors),) * 2)
         for before, row in enumerate(self._successors):
             for after, count in row.items():
                 successors[before, after] = count
-        return successors
-
-    def save(self) -> Arrays:
         return {
-            "successors": self.successors(),
+            "successors": successors,
             "ratios": np.array(self._ratios),
             "paces": np.array(self._paces),
         }

@@ -1,0 +1,181 @@
+"""Games whose variables come in any code, on shuffled electrodes and motor regions."""
+
+import math
+import random
+
+from dishloop import Loop, Pulses, Stimulate
+
+
+def place(electrodes, hz=20):
+    def rates(value):
+        chosen = min(max(int((value + 1) / 2 * electrodes), 0), electrodes - 1)
+        return [hz * (n == chosen) for n in range(electrodes)]
+
+    rates.one_train = True
+    return rates
+
+
+def rate(*ends_hz):
+    """Each electrode's rate runs from the first of its ends to the second."""
+    return lambda value: [low + (high - low) * (value + 1) / 2 for low, high in ends_hz]
+
+
+def tuned(electrodes, hz=30, width=1):
+    def rates(value):
+        at = (value + 1) / 2 * electrodes - 0.5
+        return [hz * math.exp(-(((n - at) / width) ** 2) / 2) for n in range(electrodes)]
+
+    return rates
+
+
+class Coded:
+    """Shows each of `values`, from −1 to 1 or None, in a code. Electrodes left over may tick."""
+
+    regions = 2
+
+    def __init__(self, settings, codes, ticks_hz=(), poisson=False, in_step=False, **rules):
+        vars(self).update(rules)
+        self.random = random.Random(settings.seed)
+        self.window_ms, self.window_s = settings.window_ms, settings.window_ms / 1000
+        sensory = self.random.sample(settings.array.sensory, len(settings.array.sensory))
+        self.motor = [set(each) for each in self.random.sample(settings.array.motor, self.regions)]
+        self.codes = [*codes, *(rate((hz, hz)) for hz in ticks_hz)]
+        self.groups = [[sensory.pop() for _ in code(0)] for code in self.codes]
+        self.idle_values = [0] * len(ticks_hz)
+        self.poisson = poisson
+        self.due = [[0 if in_step else self.random.random() for _ in g] for g in self.groups]
+        self.choice, self.held, self.age_s = None, False, 0
+        self.serve()
+
+    @property
+    def move(self):
+        return 0 if self.choice is None else 2 * self.choice - 1
+
+    def stimulate(self, window):
+        if self.held:
+            return Stimulate(window, Pulses([], []))
+        self.age_s += self.window_s
+        event, pulses = self.advance(), sorted(self.encode())
+        if event:
+            self.age_s = 0
+            self.serve()
+        return Stimulate(window, Pulses([c for _, c in pulses], [t for t, _ in pulses]), event)
+
+    def encode(self):
+        values = [*self.values(), *self.idle_values]
+        for code, group, due, value in zip(self.codes, self.groups, self.due, values, strict=True):
+            for n, hz in enumerate(() if value is None else code(min(max(value, -1), 1))):
+                if hz:
+                    train, cycles = 0 if hasattr(code, "one_train") else n, hz * self.window_s
+                    if due[train] < cycles - 1e-9:
+                        yield max(due[train], 0) / cycles * self.window_ms, group[n]
+                        # The wait keeps a Poisson train within the limits.
+                        least = 2 * cycles
+                        wait = least + (1 - least) * self.random.expovariate(1)
+                        due[train] += wait if self.poisson else 1
+                    due[train] -= cycles
+
+    def observe(self, recording):
+        counts = [sum(c in region for c in recording.spikes.channel) for region in self.motor]
+        most = max(counts)
+        self.choice = counts.index(most) if counts.count(most) == 1 else None
+        self.held = recording.hold
+
+
+class Catch(Coded):
+    """Something falls at a random place, and the code gives its offset from a basket."""
+
+    fall_s, speed, reach, aim = 3, 1, 0.25, 0
+
+    def serve(self):
+        self.offset = self.random.uniform(-0.9, 0.9)
+
+    def values(self):
+        return [self.offset]
+
+    def advance(self):
+        self.offset = min(max(self.offset + self.move * self.speed * self.window_s, -1), 1)
+        if self.age_s >= self.fall_s:
+            return "hit" if abs(self.offset - self.aim) < self.reach else "miss"
+        return None
+
+
+class Distracted(Catch):
+    """A second code shows something that wanders, and matters to nothing."""
+
+    other = 0
+
+    def values(self):
+        if self.random.random() < self.window_s:
+            self.other = self.random.uniform(-1, 1)
+        return [self.offset, self.other]
+
+
+class Meet(Coded):
+    """The codes give where a target is, and where the player is."""
+
+    fall_s, speed, reach, player, targets = 3, 1, 0.3, 0, (-0.75, -0.25, 0.25, 0.75)
+
+    def serve(self):
+        draw = self.random
+        self.target = draw.choice(self.targets) if self.targets else draw.uniform(-0.9, 0.9)
+
+    def values(self):
+        return [self.target, self.player]
+
+    def advance(self):
+        self.player = min(max(self.player + self.move * self.speed * self.window_s, -1), 1)
+        if self.age_s >= self.fall_s:
+            return "hit" if abs(self.target - self.player) < self.reach else "miss"
+        return None
+
+
+class Recall(Coded):
+    """A cue, a delay, and a signal to answer with the cue's region. Either may be a silent one."""
+
+    cue_s, delay_s, answer_s, cues, delay_ticks, signal = 0.5, 1, 1, 2, False, True
+
+    def serve(self):
+        self.cue, self.votes = self.random.randrange(self.cues), [0] * self.regions
+
+    def values(self):
+        if self.age_s < self.cue_s:
+            return [(2 * self.cue + 1) / self.cues - 1, None, None]
+        if self.age_s < self.cue_s + self.delay_s:
+            return [None, 0 if self.delay_ticks else None, None]
+        return [None, None, 0 if self.signal else None]
+
+    def advance(self):
+        if self.age_s > self.cue_s + self.delay_s and self.choice is not None:
+            self.votes[self.choice] += 1
+        if self.age_s < self.cue_s + self.delay_s + self.answer_s:
+            return None
+        right = self.votes.pop(self.cue % self.regions)
+        return "hit" if right > max(self.votes) else "miss"
+
+
+class Pole(Coded):
+    """A push changes a pole's speed, and not its angle. To hold it for 3 s is a hit."""
+
+    gravity, push, angle, speed = 1.5, 2.5, 1, 0
+
+    def serve(self):
+        if abs(self.angle) >= 1:
+            self.angle, self.speed = self.random.uniform(-0.3, 0.3), 0
+
+    def values(self):
+        return [self.angle, self.speed]
+
+    def advance(self):
+        self.speed += (self.gravity * self.angle + self.push * self.move) * self.window_s
+        self.angle += self.speed * self.window_s
+        return "miss" if abs(self.angle) >= 1 else "hit" if self.age_s >= 3 else None
+
+
+def play(game, electrodes, codes, settings, feedback=(), **options):
+    """Play a session, in which noise is no stronger than the game's pulses. Return its loop."""
+    array = {"sensory_count": electrodes, "motor_count": options.get("regions", game.regions)}
+    feedback = {"noise_amplitude": 75, **dict(feedback)}
+    loop = Loop({"array": array, "feedback": feedback} | settings)
+    loop.play(player := game(loop.settings, codes, **options))
+    return loop, player
