@@ -4,28 +4,53 @@ import math
 import random
 
 from dishloop import Loop, Pulses, Stimulate
+from dishloop.messages import NO_PULSES
 
 
 def place(electrodes, hz=20):
-    def rates(value):
-        chosen = min(max(int((value + 1) / 2 * electrodes), 0), electrodes - 1)
-        return [hz * (n == chosen) for n in range(electrodes)]
-
-    rates.one_train = True
-    return rates
+    """One train, on the electrode that the value picks."""
+    return electrodes, lambda value: [(min(int((value + 1) / 2 * electrodes), electrodes - 1), hz)]
 
 
 def rate(*ends_hz):
-    """Each electrode's rate runs from the first of its ends to the second."""
-    return lambda value: [low + (high - low) * (value + 1) / 2 for low, high in ends_hz]
+    """A train on each electrode, whose rate runs from the first of its ends to the second."""
+    return len(ends_hz), lambda value: [
+        (n, low + (high - low) * (value + 1) / 2) for n, (low, high) in enumerate(ends_hz)
+    ]
 
 
 def tuned(electrodes, hz=30, width=1):
-    def rates(value):
-        at = (value + 1) / 2 * electrodes - 0.5
-        return [hz * math.exp(-(((n - at) / width) ** 2) / 2) for n in range(electrodes)]
+    """A train on each electrode, with overlapping tuning curves."""
 
-    return rates
+    def trains(value):
+        at = (value + 1) / 2 * electrodes - 0.5
+        return [(n, hz * math.exp(-(((n - at) / width) ** 2) / 2)) for n in range(electrodes)]
+
+    return electrodes, trains
+
+
+class Shown:
+    """One variable's trains of pulses."""
+
+    def __init__(self, trains, electrodes, draw, window_ms, poisson, in_step):
+        self.trains, self.electrodes, self.window_ms = trains, electrodes, window_ms
+        self.draw = poisson and draw
+        self.due = [0 if in_step else draw.random() for _ in trains(0)]
+        self.value, self.cycles = None, []
+
+    def add_pulses(self, value, pulses):
+        if value != self.value:
+            self.value, to_cycles = value, self.window_ms / 1000
+            trains = self.trains(-1 if value < -1 else 1 if value > 1 else value)
+            self.cycles = [(train, n, hz * to_cycles) for train, (n, hz) in enumerate(trains) if hz]
+        due = self.due
+        for train, n, cycles in self.cycles:
+            due[train] -= cycles
+            if due[train] < -1e-9:
+                at_ms = max(due[train] + cycles, 0) / cycles * self.window_ms
+                pulses.append((at_ms, self.electrodes[n]))
+                # A wait of one window keeps a Poisson train within the limits.
+                due[train] += cycles + (1 - cycles) * self.draw.expovariate(1) if self.draw else 1
 
 
 class Coded:
@@ -35,51 +60,43 @@ class Coded:
 
     def __init__(self, settings, codes, ticks_hz=(), poisson=False, in_step=False, **rules):
         vars(self).update(rules)
-        self.random = random.Random(settings.seed)
-        self.window_ms, self.window_s = settings.window_ms, settings.window_ms / 1000
+        self.random, self.window_s = random.Random(settings.seed), settings.window_ms / 1000
         sensory = self.random.sample(settings.array.sensory, len(settings.array.sensory))
-        self.motor = [set(each) for each in self.random.sample(settings.array.motor, self.regions)]
-        self.codes = [*codes, *(rate((hz, hz)) for hz in ticks_hz)]
-        self.groups = [[sensory.pop() for _ in code(0)] for code in self.codes]
-        self.idle_values = [0] * len(ticks_hz)
-        self.poisson = poisson
-        self.due = [[0 if in_step else self.random.random() for _ in g] for g in self.groups]
-        self.choice, self.held, self.age_s = None, False, 0
+        motor = self.random.sample(settings.array.motor, self.regions)
+        self.region_of = {channel: n for n, region in enumerate(motor) for channel in region}
+        timing = (self.random, settings.window_ms, poisson, in_step)
+        self.shown = [
+            Shown(trains, [sensory.pop() for _ in range(electrodes)], *timing)
+            for electrodes, trains in [*codes, *(rate((hz, hz)) for hz in ticks_hz)]
+        ]
+        self.ticking = [0] * len(ticks_hz)
+        self.choice, self.move, self.held, self.age_s = None, 0, False, 0
         self.serve()
-
-    @property
-    def move(self):
-        return 0 if self.choice is None else 2 * self.choice - 1
 
     def stimulate(self, window):
         if self.held:
-            return Stimulate(window, Pulses([], []))
+            return Stimulate(window, NO_PULSES)
         self.age_s += self.window_s
-        event, pulses = self.advance(), sorted(self.encode())
+        event, pulses = self.advance(), []
+        for n, value in enumerate(self.values() + self.ticking):
+            if value is not None:
+                self.shown[n].add_pulses(value, pulses)
         if event:
             self.age_s = 0
             self.serve()
+        if not pulses:
+            return Stimulate(window, NO_PULSES, event)
+        pulses.sort()
         return Stimulate(window, Pulses([c for _, c in pulses], [t for t, _ in pulses]), event)
 
-    def encode(self):
-        values = [*self.values(), *self.idle_values]
-        for code, group, due, value in zip(self.codes, self.groups, self.due, values, strict=True):
-            for n, hz in enumerate(() if value is None else code(min(max(value, -1), 1))):
-                if hz:
-                    train, cycles = 0 if hasattr(code, "one_train") else n, hz * self.window_s
-                    if due[train] < cycles - 1e-9:
-                        yield max(due[train], 0) / cycles * self.window_ms, group[n]
-                        # The wait keeps a Poisson train within the limits.
-                        least = 2 * cycles
-                        wait = least + (1 - least) * self.random.expovariate(1)
-                        due[train] += wait if self.poisson else 1
-                    due[train] -= cycles
-
     def observe(self, recording):
-        counts = [sum(c in region for c in recording.spikes.channel) for region in self.motor]
+        counts = [0] * self.regions
+        for channel in recording.spikes.channel:
+            if channel in self.region_of:
+                counts[self.region_of[channel]] += 1
         most = max(counts)
         self.choice = counts.index(most) if counts.count(most) == 1 else None
-        self.held = recording.hold
+        self.move, self.held = 0 if self.choice is None else 2 * self.choice - 1, recording.hold
 
 
 class Catch(Coded):

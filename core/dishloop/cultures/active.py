@@ -3,7 +3,6 @@
 The engine is imported on use, because to read a culture's settings should not load Numba.
 """
 
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -12,20 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from dishloop.cultures.base import Arrays, Electrodes, checked
+from dishloop.cultures.base import Arrays, checked
 from dishloop.cultures.firing import STILL
-from dishloop.cultures.goals import Outcomes, Record
 from dishloop.cultures.learner import Decision, Learner, LearnerSettings
-from dishloop.cultures.senses import BURST, GIVEN_STATES, NOISE
+from dishloop.cultures.senses import GIVEN_STATES, NOISE
 from dishloop.messages import Json
 
 # The model starts with room for at most this many patterns, and grows when it meets more.
 FIRST_CAPACITY = 32
-# A log preference low enough that induction plans no route through noise.
-NOISE_PREFERENCE = -8.0
-# Until a burst has come, goals only avoid noise. Noise that does not recur was a false alarm.
-FALSE_ALARM_MS = 60_000
-COLLAPSE_FORGETS = 0.995
 
 
 class ActiveSettings(LearnerSettings):
@@ -40,7 +33,7 @@ class ActiveSettings(LearnerSettings):
 
 
 class ActiveLearner(Learner):
-    """An agent with one hidden factor, which has a state for each pattern that it has met."""
+    """An agent with one hidden factor, which has a state for each that its senses have met."""
 
     _settings: ActiveSettings
 
@@ -60,11 +53,10 @@ class ActiveLearner(Learner):
         # Noise may show at any site, so it alone is ambiguous: it has that many outcomes.
         likelihood = np.eye(capacity + self._sites - 1, capacity)
         likelihood[[NOISE, *range(capacity, len(likelihood))], NOISE] = 1 / self._sites
-        preferences = NOISE_PREFERENCE * (likelihood[:, NOISE] > 0)
         prior = np.full((capacity, capacity, len(self._moves)), settings.prior_count / capacity)
         prior[:, :, STILL] += settings.stillness * np.eye(capacity)
         agent = Agent(
-            Model(A=[likelihood], b=[prior], C=[preferences]),
+            Model(A=[likelihood], b=[prior]),
             learning=Learning(forgetting=1 / settings.memory) if settings.plastic else Learning(0),
             seed=self._rng,
             **self._planning(),
@@ -194,100 +186,3 @@ class HumanFittedCulture(SentientCulture):
         """The weight of curiosity. This much keeps it exploring, so that it improves slowly."""
         discount: float = Field(0.97, gt=0, le=0.999)
         """How much each later decision counts, compared with the one before it."""
-
-
-class IntentionalCulture(ActiveLearner):
-    """Intends the predictable burst: it finds the states that bring one, and plans to be there."""
-
-    class Settings(ActiveSettings):
-        goal_margin: float = Field(0.1, gt=0, le=1)
-        """A state is a goal if its chance of a burst is within this share of the best state's."""
-        unlearning: float = Field(0.02, ge=0, le=1)
-        """The share of its learned counts that it forgets after each noise."""
-        novelty: float = Field(16, ge=0, le=1e6)
-        """The weight of curiosity, where a step that brings no goal nearer costs 32."""
-        discount: float = 0.8
-        k: float = 30
-        strength: float = 6
-        memory: float = 300
-        thr: float = .3
-        kb: float = 2.5
-        kn: float = 0.5
-
-    _settings: Settings
-
-    def _start_afresh(self) -> None:
-        self._outcomes = Outcomes()
-        self._goals: list[tuple[int]] = []
-        self._goals_lapse, self._record = math.inf, Record()
-        super()._start_afresh()
-
-    def _planning(self) -> dict[str, Any]:
-        from dishloop.inference import Weights, Induction
-        s=self._settings
-
-        return {"intended": self._goals, "discount": s.discount, "induction": Induction(strength=s.strength, threshold=s.thr, cost_margin=s.k*s.kb+7 if s.k else math.log(16)), "weights": Weights(risk=bool(s.k), ambiguity=not s.k, novelty=self._settings.novelty)}
-
-    def _note(self, cause: int, outcome: int) -> None:
-        self._make_room()
-        if not self._settings.plastic:
-            return
-        if self._record.collapsed(outcome == BURST):
-            self._forget(COLLAPSE_FORGETS)
-        elif outcome == NOISE:
-            self._forget(self._settings.unlearning)
-        self._outcomes.make_room(self._senses.reader.count)
-        self._outcomes.add(cause, outcome)
-        self._choose_goals()
-
-    def _step(self, state: int) -> int:
-        if self._window > self._goals_lapse:
-            self._outcomes = Outcomes()
-            self._choose_goals()
-        return super()._step(state)
-
-    def _choose_goals(self) -> None:
-        links = self._learned_counts().sum(axis=2)
-        links[:3] = links[:, :3] = 0
-        np.fill_diagonal(links, 0)
-        goals = self._outcomes.goals(links, self._settings.goal_margin)
-        self._goals = [(goal,) for goal in goals]
-        self._agent.intend(self._goals)
-        if (s := self._settings).k and self._outcomes.counts.any():
-            p = self._outcomes.burst_chances(links)
-            C = np.full(self._capacity + self._sites - 1, -8.0 - s.kn * s.k)
-            C[:self._capacity] = s.k * p.mean()
-            C[:len(p)] = s.k * p
-            C[0]=0
-            C[1] = s.k * s.kb
-            C[NOISE] = C[-1]
-            self._agent.prefer([C])
-        unproven = goals and self._settings.plastic and not self._outcomes.counts[:, 0].any()
-        self._goals_lapse = (
-            self._window + FALSE_ALARM_MS / self._window_ms if unproven else math.inf
-        )
-
-    def idle(self, seconds: float) -> None:
-        super().idle(seconds)
-        self._outcomes.make_room(self._senses.reader.count)
-        self._choose_goals()
-
-    def _forget(self, share: float) -> None:
-        super()._forget(share)
-        self._outcomes.counts *= 1 - share
-
-    def _deliberation(self, state: int) -> Json:
-        order = self._senses.reader.order
-        return super()._deliberation(state) | {
-            "intended": [[order.index(goal)] for (goal,) in self._goals],
-            "inductive": self._agent.inductive_cost.tolist(),
-        }
-
-    def save(self) -> Arrays:
-        self._outcomes.make_room(self._senses.reader.count)
-        return super().save() | {"outcomes": self._outcomes.counts.copy()}
-
-    def restore(self, arrays: Arrays) -> None:
-        super().restore(arrays)
-        self._outcomes.counts = checked(arrays, "outcomes", (self._senses.reader.count, 2))
-        self._choose_goals()

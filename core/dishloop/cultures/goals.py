@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from dishloop.cultures.senses import BURST, NOISE, SILENCE
+from dishloop.cultures.senses import BURST, GIVEN_STATES, NOISE, SILENCE
 
 # The prior on a state is worth this many outcomes, and most of it comes from its neighbours.
 PRIOR_OUTCOMES, NEIGHBOUR_SHARE = 0.5, 0.9
@@ -33,9 +33,11 @@ class Outcomes:
         """Estimate each state's chance that its next outcome is a burst.
 
         p = (bursts + w × prior) / (outcomes + w), where the prior is mostly the mean p of the
-        state's neighbours: those that it led to or came from, by `successors[before, after]`.
+        state's neighbours: those that it led to or came from, by the counts in `successors`.
         """
         links = successors + successors.T
+        links[: len(GIVEN_STATES)] = links[:, : len(GIVEN_STATES)] = 0
+        np.fill_diagonal(links, 0)
         links *= NEIGHBOUR_SHARE / np.maximum(links.sum(axis=1, keepdims=True), 1)
         even_odds = (1 - links.sum(axis=1)) / 2
         chances = np.linalg.solve(
@@ -44,14 +46,14 @@ class Outcomes:
         )
         return np.asarray(chances, np.float64)
 
-    def goals(self, successors: NDArray[np.float64], margin: float) -> list[int]:
+    def goals(self, chances: NDArray[np.float64], margin: float) -> list[int]:
         """List the burst, and the states whose chance of one is within `margin` of the best.
 
         Before any burst, those are the states furthest from noise. Before any outcome, none.
         """
         if not self.counts.any():
             return []
-        chances = self.burst_chances(successors)
+        chances = chances.copy()
         chances[[BURST, NOISE]] = 0
         if not self.counts[SILENCE, 0]:
             chances[SILENCE] = 0
@@ -61,19 +63,20 @@ class Outcomes:
         return [BURST, *np.flatnonzero((hopes > best * (1 - margin)) & (chances > 0)).tolist()]
 
 
-class Record:
+class BurstRate:
     """Tells a change in the world from bad luck, by a cumulative-sum test on the outcomes."""
 
     def __init__(self) -> None:
         self._bursts = self._outcomes = self._nats = 0.0
 
-    def collapsed(self, burst: bool) -> bool:
+    def has_fallen(self, burst: bool) -> bool:
         """Take an outcome, and say whether bursts have now become far rarer than they were."""
         usual = (self._bursts + 0.5) / (self._outcomes + 1)
         odds = AFTER_A_CHANGE if burst else (1 - AFTER_A_CHANGE * usual) / (1 - usual)
         self._nats = max(self._nats + math.log(odds), 0)
-        kept = 0 if self._nats > CHANGE_NATS else 1 - 1 / (2 * MEMORY_OUTCOMES)
-        self._bursts, self._outcomes = kept * (self._bursts + burst), kept * (self._outcomes + 1)
-        if not kept:
-            self._nats = 0
-        return not kept
+        if self._nats > CHANGE_NATS:
+            self._bursts = self._outcomes = self._nats = 0.0
+            return True
+        kept = 1 - 1 / (2 * MEMORY_OUTCOMES)
+        self._bursts, self._outcomes = kept * self._bursts + burst, kept * self._outcomes + 1
+        return False

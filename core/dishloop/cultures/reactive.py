@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from dishloop.cultures.base import Arrays, Electrodes, checked
+from dishloop.cultures.base import Arrays, checked
 from dishloop.cultures.learner import Decision, Learner, LearnerSettings
 from dishloop.cultures.senses import BURST, NOISE
 from dishloop.messages import Json
@@ -60,7 +60,9 @@ class ReactiveCulture(Learner):
         self._adopt(self._values() * (1 - share))
 
     def _values(self) -> NDArray[np.float64]:
-        return np.array([self._learner.values([state]) for state in range(self._senses.reader.count)])
+        return np.array(
+            [self._learner.values([state]) for state in range(self._senses.reader.count)]
+        )
 
     def _adopt(self, values: NDArray[np.float64]) -> None:
         table = {"observations": np.arange(len(values))[:, None], "Q": values}
@@ -89,4 +91,6 @@ class ReactiveCulture(Learner):
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
-        self._adopt(checked(arrays, "values", (self._senses.reader.count, len(self._moves)), low=-1e12))
+        self._adopt(
+            checked(arrays, "values", (self._senses.reader.count, len(self._moves)), low=-1e12)
+        )

@@ -7,7 +7,7 @@ from dishloop.errors import DishloopError
 from dishloop.plugins import Catalogue
 
 BUILT_IN = {
-    "intentional": "dishloop.cultures.active:IntentionalCulture",
+    "intentional": "dishloop.cultures.intentional:IntentionalCulture",
     "sentient": "dishloop.cultures.active:SentientCulture",
     "reactive": "dishloop.cultures.reactive:ReactiveCulture",
     "human-fitted": "dishloop.cultures.active:HumanFittedCulture",

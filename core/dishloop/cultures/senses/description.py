@@ -1,6 +1,7 @@
 """A description of a code: which electrodes carry which variables, and how."""
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -11,29 +12,29 @@ from numpy.typing import NDArray
 
 from dishloop.cultures.base import Arrays, checked
 
-Floats = NDArray[np.float64]
-Group = tuple[int, ...]
+type Floats = NDArray[np.float64]
+type Group = tuple[int, ...]
 
-RECENT_PULSES = 16
-LONG_AGO_MS = -1e9
-MOST_GROUPS, MOST_LEVELS = 66, 16
+MOST_GROUPS, MOST_LEVELS, LONGEST_SPAN_MS = 66, 16, 1000
+# Every train starts with these times, so that it always has a last interval.
+LONG_AGO_MS = (-2e9, -1e9)
 
 
-def rates_hz(recent_ms: Floats, now_ms: Floats | float, span_ms: float) -> Floats:
-    """Give the mean rate of trains over the last `span_ms`, from their latest pulses' times.
+def rate_hz(train_ms: Sequence[float], now_ms: float, span_ms: float) -> float:
+    """Give a train's mean rate over the last `span_ms`, from its pulses up to `now_ms`.
 
-    An interval counts by the part of it that lies in the span, so a regular train's rate is exact
+    An interval counts by the share of it that lies in the span, so a regular train's rate is exact
     however short the span is. The interval under way is taken to be like the last, until it is
-    longer. `recent_ms` has the times on its last axis, and room there for one more.
+    longer.
     """
-    recent_ms[..., -1] = np.maximum(now_ms, 2 * recent_ms[..., -2] - recent_ms[..., -3])
-    ages_ms = np.asarray(now_ms)[..., None] - recent_ms
-    inside_ms = np.minimum(np.maximum(ages_ms, 0), span_ms)
-    shares = (inside_ms[..., :-1] - inside_ms[..., 1:]) / (
-        ages_ms[..., :-1] - ages_ms[..., 1:] + 1e-6
-    )
-    rates: Floats = shares.sum(axis=-1) * 1000 / (inside_ms[..., 0] + 1e-6)
-    return rates
+    last = bisect(train_ms, now_ms) - 1
+    since_ms, start_ms = now_ms - train_ms[last], now_ms - span_ms
+    under_way_ms = max(since_ms, train_ms[last] - train_ms[last - 1])
+    if since_ms >= span_ms:
+        return 1000 / under_way_ms
+    first = bisect(train_ms, start_ms)
+    begun = (train_ms[first] - start_ms) / (train_ms[first] - train_ms[first - 1])
+    return (begun + last - first + since_ms / under_way_ms) * 1000 / span_ms
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,10 @@ class Description:
         """The first variables of a state. The rates follow them."""
         return [*self.places, self.cue] if self.cue else [*self.places]
 
+    @property
+    def rate_groups(self) -> list[Group]:
+        return [each.electrodes for each in self.rates]
+
     def without(self, variable: int) -> Self:
         """Leave out the variable that has this place in a state."""
         places, rates = list(self.places), list(self.rates)
@@ -82,16 +87,17 @@ class Description:
     def in_words(self, sensory: Group) -> str:
         places = [sensory] if self.simplest else self.places
         subjects = [
-            f"electrodes {listed(group)} carry" if group[1:] else f"electrode {group[0]} carries"
-            for group in places
-        ] + [
-            f"the rates on {listed(group)} carry" if group[1:] else f"the rate on {group[0]} carries"
-            for group in (each.electrodes for each in self.rates)
+            f"electrodes {listed(each)} carry" if each[1:] else f"electrode {each[0]} carries"
+            for each in places
+        ]
+        subjects += [
+            f"the rates on {listed(each)} carry" if each[1:] else f"the rate on {each[0]} carries"
+            for each in self.rate_groups
         ]
         parts = [f"{each} {'another' if n else 'one variable'}" for n, each in enumerate(subjects)]
         if self.cue:
             parts.append(f"it remembers which of {listed(self.cue)} pulsed last")
-        used = set(self.cue).union(*places, *(each.electrodes for each in self.rates))
+        used = set(self.cue).union(*places, *self.rate_groups)
         if ignored := sorted(set(sensory) - used):
             parts.append(f"{listed(ignored)} {'are' if ignored[1:] else 'is'} ignored")
         words = "; ".join(parts)
@@ -100,7 +106,7 @@ class Description:
     def save(self, channels: int) -> Arrays:
         if self.simplest:
             return {}
-        groups = [self.cue, self.irrelevant, *self.places, *(each.electrodes for each in self.rates)]
+        groups = [self.cue, self.irrelevant, *self.places, *self.rate_groups]
         return {
             "groups": np.array([np.isin(np.arange(channels), group) for group in groups]),
             "spans_ms": np.array([each.span_ms for each in self.rates]),
@@ -113,7 +119,8 @@ class Description:
             return cls()
         rows = checked(arrays, "groups", (min(len(arrays["groups"]), MOST_GROUPS), channels))
         cue, irrelevant, *groups = (tuple(np.flatnonzero(row).tolist()) for row in rows)
-        spans_ms = checked(arrays, "spans_ms", (min(len(arrays["spans_ms"]), len(groups)),), low=1)
+        shape = (min(len(arrays["spans_ms"]), len(groups)),)
+        spans_ms = checked(arrays, "spans_ms", shape, 1, LONGEST_SPAN_MS)
         if not groups or not all(groups) or rows[2:].astype(bool).sum(axis=0).max() > 1:
             raise ValueError("each of groups needs electrodes of its own")
         places, rates = len(groups) - len(spans_ms), []

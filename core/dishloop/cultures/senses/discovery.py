@@ -13,7 +13,7 @@ from dishloop.cultures.senses.relevance import Trial, Trials, without_irrelevant
 from dishloop.cultures.senses.search import better_description
 
 # A new culture reviews after each of these many windows with pulses, however well it does.
-EARLY_REVIEWS = (300, 300, 600, 1200)
+EARLY_REVIEWS = (300, 300, 600, 1200, 2400)
 MOST_TRIALS = 200
 # Later it reviews after this many noises, if they were over this share of its outcomes.
 NOISES_A_REVIEW, TOLERABLE = 6, 0.2

@@ -30,7 +30,7 @@ def for_counts(values: Whole, counts: Floats) -> float:
         return float((fits - (pulses + PRIOR_PULSES) * np.log(ticks + prior_ticks)).sum())
 
     ticks, pulses = sums_by_value(values, counts)
-    return log_likelihood(ticks, pulses) - log_likelihood(ticks.sum(), pulses.sum(axis=0))
+    return log_likelihood(ticks, pulses) - log_likelihood(ticks.sum(axis=0), pulses.sum(axis=0))
 
 
 def for_staying(sequence: Whole) -> float:

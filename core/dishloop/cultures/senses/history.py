@@ -2,26 +2,18 @@
 
 from collections.abc import Generator
 from functools import cache, cached_property
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dishloop.cultures.senses.description import (
-    LONG_AGO_MS,
-    RECENT_PULSES,
-    Floats,
-    Group,
-    rates_hz,
-)
+from dishloop.cultures.senses.description import LONG_AGO_MS, Floats, Group, rate_hz
 from dishloop.cultures.senses.feedback import QUICK_VOLLEYS
 from dishloop.cultures.senses.reader import NOISE, VOLLEY_MS
 from dishloop.messages import Pulses
 
-Whole = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-Found = TypeVar("Found")
-Work = Generator[None, None, Found]
+type Whole = NDArray[np.int64]
+type Flags = NDArray[np.bool_]
+type Work[Found] = Generator[None, None, Found]
 """Work on a history, in short steps, so that no window has to wait for all of it."""
 
 MOST_PULSES = 8000
@@ -111,7 +103,7 @@ class History:
 
     def counts(self, electrodes: Group) -> Floats:
         """Count each electrode's pulses in the tick that follows each of `ticks_ms`."""
-        return np.array([self._counts(electrode) for electrode in electrodes]).T
+        return np.array([self._counts(electrode) for electrode in electrodes], np.float64).T
 
     def rates_hz(self, electrodes: Group, span_ms: float) -> Floats:
         """Give each electrode's rate at each of `ticks_ms`."""
@@ -120,22 +112,21 @@ class History:
     def last_pulse(self, electrodes: Group, times_ms: Floats) -> Whole:
         """Give the place of the game's last pulse on these electrodes, before each time."""
         places = np.flatnonzero(self.game & np.isin(self.channels, electrodes))
-        return np.append(0, places)[self.times_ms[places].searchsorted(times_ms)]
+        return np.take(np.append(0, places), self.times_ms[places].searchsorted(times_ms))
 
     def _train_ms(self, electrode: int) -> Floats:
-        return np.append(LONG_AGO_MS, self.times_ms[self.game & (self.channels == electrode)])
+        return np.union1d(LONG_AGO_MS, self.times_ms[self.game & (self.channels == electrode)])
 
     def _count(self, electrode: int) -> Whole:
         train_ms, ticks_ms = self._train_ms(electrode), self.ticks_ms
         return train_ms.searchsorted(ticks_ms + TICK_MS) - train_ms.searchsorted(ticks_ms)
 
     def _measure_rate(self, electrode: int, span_ms: float) -> Floats:
-        train_ms = self._train_ms(electrode)
-        recent = train_ms.searchsorted(self.ticks_ms)[:, None] + np.arange(-RECENT_PULSES, 1)
-        return rates_hz(train_ms.take(recent, mode="clip"), self.ticks_ms, span_ms)
+        train_ms = self._train_ms(electrode).tolist()
+        return np.array([rate_hz(train_ms, now_ms, span_ms) for now_ms in self.ticks_ms.tolist()])
 
 
 def _run_lengths(joined: Flags) -> Whole:
     """Give the length of each item's run, from whether each item is joined to the next."""
     runs = np.append(0, np.cumsum(~joined))
-    return np.bincount(runs)[runs]
+    return np.bincount(runs).take(runs)

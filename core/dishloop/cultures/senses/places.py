@@ -25,7 +25,10 @@ def plainly_one(history: History) -> bool:
     # Two variables that keep in step make more patterns than they have electrodes.
     if not 1 < len(usual) <= np.count_nonzero(np.bincount(history.channels[history.game])):
         return False
-    nats, most = evidence.for_staying(sequence), volleys[usual] @ np.log(len(sequence) / volleys[usual])
+    nats, most = (
+        evidence.for_staying(sequence),
+        volleys[usual] @ np.log(len(sequence) / volleys[usual]),
+    )
     busiest = usual[np.argsort(-volleys[usual])[:MOST_TRIED]]
     without = (evidence.for_staying(sequence[sequence != pattern]) for pattern in busiest)
     return bool(nats > PLAIN * most) and max(without) < nats + LEAST_NATS

@@ -53,7 +53,7 @@ class Trials:
         used = np.flatnonzero(np.bincount(history.channels[history.game]) >= FEWEST_PULSES)
         if present.cue or len(used) < 2:
             return None
-        lasts = np.array([history.last_pulse((each,), ends_ms) for each in used])
+        lasts = np.array([history.last_pulse((each,), ends_ms) for each in used.tolist()])
         pulsed, last = (np.diff(lasts) > 0).mean(axis=1), (lasts == lasts.max(axis=0)).mean(axis=1)
         chosen = (pulsed > 0.5 / len(used)) & (pulsed < EVERY_SHARE) & (last < LAST_SHARE)
         if len(cue := tuple(used[chosen].tolist())) < 2:

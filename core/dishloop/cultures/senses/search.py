@@ -66,7 +66,7 @@ class _Search:
         for count in range(len(places), -1, -1):
             groups = yield from self._rate_groups(self._active.difference(*places[:count]))
             nats = sum(map(self._place_nats, places[:count])) + sum(map(self._rate_nats, groups))
-            options.append((nats * SIMPLER ** ((count + len(groups)) / 2), places[:count], groups))
+            options.append((nats * SIMPLER ** (count + len(groups)), places[:count], groups))
         _, places, groups = max(options, key=lambda option: option[0])
         if len(places) == 1 and not groups:
             # Its value has most likely not yet reached the electrodes that have hardly pulsed.
@@ -74,7 +74,7 @@ class _Search:
             places = [tuple(each for each in sensory if each not in others)] if others else []
         rates, levels = [], LEVELS[min(len(places) + len(groups), len(LEVELS)) - 1]
         for group in sorted(groups):
-            rates.append((yield from self._quickest(group, levels)))  # noqa: PERF401
+            rates.append((yield from self._quickest(group, levels)))
         gap_ms = math.inf
         if self._history.game_fills_volleys and rates:
             top_hz = max(each.levels_hz.max() for each in rates)

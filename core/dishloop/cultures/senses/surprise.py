@@ -19,6 +19,8 @@ GAP_EDGES_MS = (3, 7, 15, *PACE_EDGES_MS)
 # No one jump or late pulse is proof: games have jumps, and links lose windows.
 MOST_FOR_A_PLACE, MOST_FOR_A_TIME = math.exp(2.5), math.exp(1.25)
 PRIOR_VOLLEYS = 4.0
+# A new state is expected to be timed like the others, with the weight of this many volleys.
+LIKE_OTHERS_VOLLEYS = 16
 MEMORY_VOLLEYS = 8000
 NEGLIGIBLE = 1e-3
 
@@ -27,30 +29,32 @@ Step = tuple[int, int, int, int]
 
 
 class Table:
-    """How often each outcome came in each context, beside its chance in noise."""
+    """How often each outcome came in each state, beside its chance in noise."""
 
-    def __init__(self, in_noise: Sequence[float], most: float, contexts: int) -> None:
+    def __init__(self, in_noise: Sequence[float], most: float, states: int) -> None:
         self._in_noise, self._most = in_noise, most
-        self._counts = [[0.0] * len(in_noise) for _ in range(contexts)]
-        self._totals = [0.0] * contexts
+        self._counts = [[0.0] * len(in_noise) for _ in range(states)]
+        self._totals = [0.0] * states
 
-    def add_row(self) -> None:
-        self._counts.append([0.0] * len(self._in_noise))
-        self._totals.append(0.0)
+    def add_state(self, like_others: bool) -> None:
+        row = np.sum(self._counts, axis=0) * like_others
+        row *= LIKE_OTHERS_VOLLEYS / max(row.sum(), LIKE_OTHERS_VOLLEYS)
+        self._counts.append(row.tolist())
+        self._totals.append(float(row.sum()))
 
-    def odds(self, context: int, outcome: int) -> float:
+    def odds(self, state: int, outcome: int) -> float:
         """Return how much likelier this outcome is in noise than by the counts."""
-        odds = (self._totals[context] + PRIOR_VOLLEYS) / (
-            self._counts[context][outcome] / self._in_noise[outcome] + PRIOR_VOLLEYS
+        odds = (self._totals[state] + PRIOR_VOLLEYS) / (
+            self._counts[state][outcome] / self._in_noise[outcome] + PRIOR_VOLLEYS
         )
         return odds if odds < self._most else self._most
 
-    def count(self, context: int, outcome: int, weight: float) -> None:
-        self._counts[context][outcome] += weight
-        self._totals[context] += weight
-        if self._totals[context] > MEMORY_VOLLEYS:
-            self._counts[context] = [count / 2 for count in self._counts[context]]
-            self._totals[context] /= 2
+    def count(self, state: int, outcome: int, weight: float) -> None:
+        self._counts[state][outcome] += weight
+        self._totals[state] = total = self._totals[state] + weight
+        if total > MEMORY_VOLLEYS:
+            self._counts[state] = [count / 2 for count in self._counts[state]]
+            self._totals[state] /= 2
 
     def save(self) -> NDArray[np.float64]:
         return np.array(self._counts)

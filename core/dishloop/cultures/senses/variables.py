@@ -2,19 +2,12 @@
 
 import math
 from bisect import bisect
-from typing import NamedTuple
 
 import numpy as np
 
 from dishloop.cultures.base import Arrays, Electrodes, checked
-from dishloop.cultures.senses.description import (
-    LONG_AGO_MS,
-    RECENT_PULSES,
-    Description,
-    Rates,
-    rates_hz,
-)
-from dishloop.cultures.senses.reader import NOISE, Pattern, Reader, Values
+from dishloop.cultures.senses.description import LONG_AGO_MS, LONGEST_SPAN_MS, Description, rate_hz
+from dishloop.cultures.senses.reader import NOISE, SILENCE, Pattern, Reader, Values
 from dishloop.cultures.senses.surprise import (
     GAP_EDGES_MS,
     MOST_FOR_A_PLACE,
@@ -25,18 +18,15 @@ from dishloop.cultures.senses.surprise import (
 )
 
 READ_EVERY_MS = 45
+# Volleys are over 1 ms apart, so this many pulses of a train cover any span.
+MOST_KEPT = LONGEST_SPAN_MS + 2
 # After a burst or silence, every variable gets this long to show its value.
 SETTLE_MS = 100
-# A rate keeps its level until its squared distance from another is below this share.
-HYSTERESIS = 0.6
+# A rate keeps its level until its distance from another is below this share.
+HYSTERESIS = 0.77
 
-
-class Step(NamedTuple):
-    """A volley: the state before it, its gap's class, and its pulses' sites, trains and ratios."""
-
-    state: int
-    gap: int
-    pulses: list[tuple[int, int, int]]
+type Step = tuple[int, int, int, list[tuple[int, int]]]
+"""A volley: the state before it, the last one beyond doubt, its gap, its sites and their ratios."""
 
 
 class VariableReader(Reader):
@@ -45,94 +35,87 @@ class VariableReader(Reader):
     ) -> None:
         super().__init__(max_states)
         self._description, self._plastic = description, plastic
-        self._groups = description.groups_by_last_pulse
-        self._now = [group[0] for group in self._groups] + [0] * len(description.rates)
+        self._groups = groups = description.groups_by_last_pulse
+        self._now = [group[0] for group in groups] + [0] * len(description.rates)
         self._settle_ms = SETTLE_MS + max((each.span_ms for each in description.rates), default=0)
-        self._settled_ms, self._read_ms = math.inf, -math.inf
-        self._recent_ms = [
-            np.full((len(each.electrodes), RECENT_PULSES + 1), LONG_AGO_MS)
-            for each in description.rates
-        ]
-        rows = {
-            electrode: row
-            for each, recent_ms in zip(description.rates, self._recent_ms, strict=True)
-            for electrode, row in zip(each.electrodes, recent_ms, strict=True)
-        }
-        sensory = electrodes.sensory
+        self._settled_ms, self._read_ms, self._trusted = math.inf, -math.inf, SILENCE
         # The electrodes of a place variable share one train of pulses. Any other has its own.
-        leaders = {electrode: group[0] for group in description.places for electrode in group}
-        sites = {electrode: site for site, electrode in enumerate(sensory)}
+        trains_ms = {electrode: [*LONG_AGO_MS] for electrode in range(electrodes.channels)}
+        trains_ms |= {each: trains_ms[group[0]] for group in description.places for each in group}
         self._roles = {
-            electrode: (
-                site,
-                sites.get(leaders.get(electrode, electrode), site),
-                [n for n, group in enumerate(self._groups) if electrode in group],
-                rows.get(electrode),
+            each: (site, trains_ms[each], [n for n, group in enumerate(groups) if each in group])
+            for site, each in enumerate(electrodes.sensory)
+        }
+        self._rates = [
+            (
+                variable,
+                [trains_ms[e] for e in each.electrodes],
+                each.span_ms,
+                each.levels_hz.tolist(),
             )
-            for electrode, site in sites.items()
-        }
-        self._last_ms, self._intervals_ms = [LONG_AGO_MS] * len(sensory), [1.0] * len(sensory)
-        self._pulses: list[tuple[int, int, int]] = []
-        gaps = len(GAP_EDGES_MS) + 1
-        self._tables = {
-            "sites": Table([1 / len(sensory)] * len(sensory), MOST_FOR_A_PLACE, self.count),
-            "gaps": Table([1 / gaps] * gaps, MOST_FOR_A_PLACE, 1),
-            "ratios": Table(RANDOM_RATIOS, MOST_FOR_A_TIME, len(sensory)),
-        }
-        self._sites, self._gaps, self._ratios = self._tables.values()
+            for variable, each in enumerate(description.rates, len(groups))
+        ]
+        self._pulses: list[tuple[int, int]] = []
+        sites, gaps = len(electrodes.sensory), len(GAP_EDGES_MS) + 1
+        self._sites = Table([1 / sites] * sites, MOST_FOR_A_PLACE, self.count)
+        self._gaps = Table([1 / gaps] * gaps, MOST_FOR_A_PLACE, self.count)
+        self._ratios = Table(RANDOM_RATIOS, MOST_FOR_A_TIME, self.count)
+        self._tables = {"sites": self._sites, "gaps": self._gaps, "ratios": self._ratios}
 
     def read(self, pattern: Pattern, time_ms: float, before: int, noisy: bool) -> int | None:
-        now, last_ms, intervals_ms = self._now, self._last_ms, self._intervals_ms
-        self._pulses = pulses = []
+        now, pulses = self._now, []
         for electrode in pattern:
-            if not (role := self._roles.get(electrode)):
-                continue
-            site, train, variables, recent_ms = role
-            for variable in variables:
-                now[variable] = electrode
-            if recent_ms is not None:
-                recent_ms[:-2] = recent_ms[1:-1]
-                recent_ms[-2] = time_ms
-            if (interval_ms := time_ms - last_ms[train]) > 0:
-                pulses.append((site, train, bisect(RATIO_EDGES, interval_ms / intervals_ms[train])))
-                last_ms[train], intervals_ms[train] = time_ms, interval_ms
+            if (role := self._roles.get(electrode)) and time_ms > role[1][-1]:
+                site, train_ms, variables = role
+                for variable in variables:
+                    now[variable] = electrode
+                ratio = (time_ms - train_ms[-1]) / (train_ms[-1] - train_ms[-2])
+                pulses.append((site, bisect(RATIO_EDGES, ratio)))
+                train_ms.append(time_ms)
+                if len(train_ms) > 2 * MOST_KEPT:
+                    del train_ms[:MOST_KEPT]
+        self._pulses = pulses
         if before <= NOISE:
             self._settled_ms = min(self._settled_ms, time_ms + self._settle_ms)
             if time_ms < self._settled_ms:
                 return None
-            self._settled_ms = math.inf
+            self._settled_ms, self._trusted = math.inf, SILENCE
         if time_ms - self._read_ms >= READ_EVERY_MS:
             self._read_ms = time_ms
-            for n, rates in enumerate(self._description.rates):
-                self._read_level(n, rates, time_ms)
+            self._read_levels(time_ms)
         values = tuple(now)
         if state := self._states.get(values):
             return state
         # Noise would fill the states with ones that no game has.
         return self._nearest(values) if noisy else self._state_of(values)
 
-    def _read_level(self, n: int, rates: Rates, time_ms: float) -> None:
-        errors = rates.levels_hz - rates_hz(self._recent_ms[n], time_ms, rates.span_ms)
-        distances = (errors * errors).sum(axis=1).tolist()
-        variable = len(self._groups) + n
-        if (least := min(distances)) < HYSTERESIS * distances[self._now[variable]]:
-            self._now[variable] = distances.index(least)
+    def _read_levels(self, time_ms: float) -> None:
+        for variable, trains_ms, span_ms, levels_hz in self._rates:
+            rates_hz = [rate_hz(train_ms, time_ms, span_ms) for train_ms in trains_ms]
+            distances = [math.dist(level_hz, rates_hz) for level_hz in levels_hz]
+            if (least := min(distances)) < HYSTERESIS * distances[self._now[variable]]:
+                self._now[variable] = distances.index(least)
 
     def weigh(self, before: int, after: int, interval_ms: float) -> tuple[float, Step | None]:
-        if before <= NOISE or not self._pulses:
+        if before <= NOISE or not (pulses := self._pulses):
             return 1.0, None
-        step, odds = Step(before, bisect(GAP_EDGES_MS, interval_ms), self._pulses), 1.0
-        for site, train, ratio in step.pulses:
-            odds *= self._sites.odds(before, site) * self._ratios.odds(train, ratio)
-        # Several variables may change in one volley, so it counts as one pulse.
-        return odds ** (1 / len(step.pulses)) * self._gaps.odds(0, step.gap), step
+        # Noise drags the rates to their lowest level, so its timing is judged by the state before.
+        trusted, gap, odds = self._trusted or before, bisect(GAP_EDGES_MS, interval_ms), 1.0
+        for site, ratio in pulses:
+            odds *= self._sites.odds(before, site) * self._ratios.odds(trusted, ratio)
+        if len(pulses) > 1:
+            odds **= 1 / len(pulses)  # Several variables may change at once: it counts as one.
+        return odds * self._gaps.odds(trusted, gap), (before, trusted, gap, pulses)
 
     def learn(self, step: Step, weight: float) -> None:
+        before, trusted, gap, pulses = step
+        if weight == 1:
+            self._trusted = trusted = before
         if self._plastic:
-            self._gaps.count(0, step.gap, weight)
-            for site, train, ratio in step.pulses:
-                self._sites.count(step.state, site, weight)
-                self._ratios.count(train, ratio, weight)
+            self._gaps.count(trusted, gap, weight)
+            for site, ratio in pulses:
+                self._sites.count(before, site, weight)
+                self._ratios.count(trusted, ratio, weight)
 
     def save(self) -> Arrays:
         values = np.array(self.values, int).reshape(len(self.values), len(self._now))
@@ -149,7 +132,8 @@ class VariableReader(Reader):
             table.restore(arrays, name)
 
     def _name(self, values: Values) -> int:
-        self._sites.add_row()
+        for table in self._tables.values():
+            table.add_state(like_others=table is not self._sites)
         return super()._name(values)
 
     def _label(self, values: Values) -> str:
