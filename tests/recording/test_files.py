@@ -128,6 +128,7 @@ os._exit(0)
 """
 READ_WITHOUT_RIGHTS = """
 import os, sys
+import urllib.request  # pathlib imports it on use, when Python may be out of reach.
 from dishloop.recording import open_recording
 os.chdir(sys.argv[1])
 if os.getuid() == 0:

@@ -112,7 +112,8 @@ class History:
     def last_pulse(self, electrodes: Group, times_ms: Floats) -> Whole:
         """Give the place of the game's last pulse on these electrodes, before each time."""
         places = np.flatnonzero(self.game & np.isin(self.channels, electrodes))
-        return np.take(np.append(0, places), self.times_ms[places].searchsorted(times_ms))
+        last: Whole = np.append(0, places)[self.times_ms[places].searchsorted(times_ms)]
+        return last
 
     def _train_ms(self, electrode: int) -> Floats:
         return np.union1d(LONG_AGO_MS, self.times_ms[self.game & (self.channels == electrode)])
