@@ -45,12 +45,15 @@ class Shown:
             self.cycles = [(train, n, hz * to_cycles) for train, (n, hz) in enumerate(trains) if hz]
         due = self.due
         for train, n, cycles in self.cycles:
+            if self.draw:
+                if self.draw.random() < cycles:
+                    pulses.append((due[train] * self.window_ms, self.electrodes[n]))
+                continue
             due[train] -= cycles
             if due[train] < -1e-9:
                 at_ms = max(due[train] + cycles, 0) / cycles * self.window_ms
                 pulses.append((at_ms, self.electrodes[n]))
-                # A wait of one window keeps a Poisson train within the limits.
-                due[train] += cycles + (1 - cycles) * self.draw.expovariate(1) if self.draw else 1
+                due[train] += 1
 
 
 class Coded:

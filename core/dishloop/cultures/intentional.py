@@ -16,7 +16,7 @@ from dishloop.messages import Json
 # Log preferences. A state of the game has its chance of a burst times STATE_NATS.
 STATE_NATS, BURST_NATS, NOISE_NATS = 30, 75, -23
 # Rates are read with error, so induction allows only likely moves, and preferences count as well.
-INDUCTION_NATS, LIKELY = 6, 0.3
+INDUCTION_NATS, LIKELY = 5, 0.3
 # Until a burst has come, goals only avoid noise. Noise that does not recur was a false alarm.
 FALSE_ALARM_MS = 60_000
 FORGOTTEN_AFTER_A_CHANGE = 0.995
@@ -34,9 +34,9 @@ class IntentionalCulture(ActiveLearner):
         """A state is a goal if its chance of a burst is within this share of the best state's."""
         unlearning: float = Field(0.02, ge=0, le=1)
         """The share of its learned counts that it forgets after each noise."""
-        novelty: float = Field(16, ge=0, le=1e6)
+        novelty: float = Field(28, ge=0, le=1e6)
         """The weight of curiosity, where a state that surely brings a burst is worth 30."""
-        discount: float = Field(0.8, gt=0, le=0.999)
+        discount: float = Field(0.85, gt=0, le=0.999)
         """How much each later decision counts, compared with the one before it."""
 
     _settings: Settings

@@ -9,6 +9,7 @@ from dishloop.cultures.base import Electrodes
 from dishloop.cultures.senses.description import Description
 from dishloop.cultures.senses.feedback import Senses, SenseSettings
 from dishloop.cultures.senses.history import History, Log, Work
+from dishloop.cultures.senses.places import plainly_one
 from dishloop.cultures.senses.relevance import Trial, Trials, without_irrelevant
 from dishloop.cultures.senses.search import better_description
 
@@ -69,7 +70,9 @@ class Discovery:
         if not history.game.any():
             return None
         yield
-        if found := (yield from better_description(history, present, tuple(considered))):
+        if present.simplest and plainly_one(history):
+            self._early = iter(())
+        elif found := (yield from better_description(history, present, tuple(considered))):
             return replace(found, irrelevant=irrelevant)
         yield
         if len(recent := Trials(trials, history, electrodes.window_ms)) < NOISES_A_REVIEW:

@@ -12,11 +12,13 @@ from dishloop.cultures.senses.description import Description, Group, Rates
 from dishloop.cultures.senses.evidence import LEAST_NATS
 from dishloop.cultures.senses.history import History, Work
 from dishloop.cultures.senses.levels import fit_levels, nearest
-from dishloop.cultures.senses.places import place_groups, plainly_one
+from dishloop.cultures.senses.places import place_groups
 
 SPANS_MS = (60, 150, 400)
 # How many levels a rate has, when the description has one variable, two, or more.
 LEVELS = (9, 6, 4)
+# A rate that needs more than the shortest span is too uncertain for more levels than this.
+IRREGULAR_LEVELS = 5
 # One variable is preferred to two, and a short span to a long, with this share of the evidence.
 SIMPLER, QUICKER = 0.93, 0.8
 # A join may also lose no more than this share of the evidence for the lesser part.
@@ -24,7 +26,7 @@ OF_THE_LESSER = 0.5
 # Levels are fitted to the pulses that they are scored on, so their evidence counts for less.
 FITTED = 0.85
 # A change loses what was learned, so new levels must add this share to the evidence.
-REFITTED = 0.1
+REFITTED = 0.2
 FEWEST_TICKS, FEWEST_PULSES, MOST_ELECTRODES = 60, 8, 64
 # A burst's volleys come quicker than this, and than this share of the game's shortest interval.
 LONGEST_BURST_GAP_MS, BURST_GAP_SHARE = 25, 0.75
@@ -37,10 +39,7 @@ def better_description(
     sequence = history.channels[history.game]
     pulses = np.bincount(sequence)
     electrodes = [e for e in np.argsort(-pulses, kind="stable").tolist() if pulses[e]]
-    if len(electrodes) > MOST_ELECTRODES or (present.simplest and plainly_one(history)):
-        return None
-    yield
-    if len(history.ticks_ms) < FEWEST_TICKS:
+    if len(electrodes) > MOST_ELECTRODES or len(history.ticks_ms) < FEWEST_TICKS:
         return None
     places = yield from place_groups(sequence, electrodes)
     search = _Search(history, tuple(sorted(electrodes)))
@@ -48,6 +47,8 @@ def better_description(
     nats = search.nats(found)
     yield
     present_nats = max(search.nats(present), 0)
+    if present.simplest and present_nats < LEAST_NATS and found.rates:
+        return found
     margin = LEAST_NATS + (REFITTED * present_nats if found.rates else 0)
     return found if nats > present_nats + margin else None
 
@@ -88,7 +89,10 @@ class _Search:
             fits.append(self._fit(group, span_ms, levels))
             yield
         most = max(nats for nats, _ in fits)
-        return next(rates for nats, rates in fits if nats >= most - (1 - QUICKER) * abs(most))
+        rates = next(each for nats, each in fits if nats >= most - (1 - QUICKER) * abs(most))
+        if rates.span_ms == SPANS_MS[0]:
+            return rates
+        return self._fit(group, rates.span_ms, min(levels, IRREGULAR_LEVELS))[1]
 
     def nats(self, description: Description) -> float:
         if description.simplest:
@@ -118,7 +122,11 @@ class _Search:
         return self._score_rates(rates), rates
 
     def _rate_nats(self, group: Group) -> float:
-        return self._fit(group, SPANS_MS[1], LEVELS[0])[0]
+        nats = self._fit(group, SPANS_MS[1], LEVELS[0])[0]
+        if nats > 4 * LEAST_NATS:
+            return nats
+        # Irregular pulses show a variable soonest over a long span, and with few levels.
+        return max(nats, self._fit(group, SPANS_MS[-1], LEVELS[-1])[0])
 
     def _rate_groups(self, electrodes: set[int]) -> Work[list[Group]]:
         """Join the electrodes whose rates vary, the most correlated first, where that pays."""
