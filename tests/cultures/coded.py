@@ -192,6 +192,40 @@ class Pole(Coded):
         return "miss" if abs(self.angle) >= 1 else "hit" if self.age_s >= 3 else None
 
 
+class Drift(Catch):
+    """As `Catch`, in a wind that changes with each trial, and with the basket off centre."""
+
+    fall_s, speed, reach, aim = 2.5, 1.2, 0.27, 0.15
+
+    def serve(self):
+        super().serve()
+        self.wind = self.random.uniform(-0.2, 0.2)
+
+    def advance(self):
+        self.offset += self.wind * self.window_s
+        return super().advance()
+
+
+class Ferry(Meet):
+    """As `Meet`, but quicker, and the player starts each trial anywhere."""
+
+    fall_s, speed = 2.5, 1.4
+
+    def serve(self):
+        super().serve()
+        self.player = self.random.uniform(-1, 1)
+
+
+class Gusty(Pole):
+    """As `Pole`, but heavier, and in gusts."""
+
+    gravity, push = 2, 3.5
+
+    def advance(self):
+        self.speed += self.random.gauss(0, 0.3 * self.window_s**0.5)
+        return super().advance()
+
+
 def play(game, electrodes, codes, settings, feedback=(), **options):
     """Play a session, in which noise is no stronger than the game's pulses. Return its loop."""
     array = {"sensory_count": electrodes, "motor_count": options.get("regions", game.regions)}

@@ -61,11 +61,14 @@ class ActiveLearner(Learner):
             seed=self._rng,
             **self._planning(),
         )
-        if learned is not None:
-            counts = prior.copy()
-            counts[: len(learned), : len(learned)] += learned
-            agent.remember(b=[counts])
         self._agent, self._prior, self._capacity = agent, prior, capacity
+        if learned is not None:
+            self._remember(learned)
+
+    def _remember(self, learned: NDArray[np.float64]) -> None:
+        counts = self._prior.copy()
+        counts[: len(learned), : len(learned)] += learned
+        self._agent.remember(b=[counts])
 
     def _learned_counts(self) -> NDArray[np.float64]:
         """Return the counts `[next, present, move]` of the states met so far, less the prior."""

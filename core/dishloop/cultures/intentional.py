@@ -20,6 +20,9 @@ INDUCTION_NATS, LIKELY = 5, 0.3
 # Until a burst has come, goals only avoid noise. Noise that does not recur was a false alarm.
 FALSE_ALARM_MS = 60_000
 FORGOTTEN_AFTER_A_CHANGE = 0.995
+# In the state where noise began, each move also loses `unlearning` times this many tries.
+# Otherwise a move that went badly the first time would never be tried again.
+FEW_TRIES = 12
 # One more burst in a state that has had this many, and hardly any noise, changes no goal.
 SURE_BURSTS = 10
 
@@ -78,12 +81,20 @@ class IntentionalCulture(ActiveLearner):
         if self._burst_rate.has_fallen(outcome == BURST):
             self._forget(FORGOTTEN_AFTER_A_CHANGE)
         elif outcome == NOISE:
-            self._forget(self._settings.unlearning)
+            self._unlearn(cause)
         self._outcomes.make_room(self._senses.reader.count)
         self._outcomes.add(cause, outcome)
         bursts, noises = self._outcomes.counts[cause]
         if outcome == NOISE or bursts < SURE_BURSTS * max(noises, 1):
             self._choose_goals()
+
+    def _unlearn(self, cause: int) -> None:
+        """Forget a share of everything, and soonest what rests on few tries."""
+        share, learned = self._settings.unlearning, self._learned_counts()
+        tries = np.maximum(learned[:, cause].sum(axis=0), 1e-9)
+        learned[:, cause] *= np.maximum(1 - share * FEW_TRIES / tries, 0)
+        self._remember(learned)
+        self._forget(share)
 
     def _step(self, state: int) -> int:
         if self._window > self._goals_lapse:

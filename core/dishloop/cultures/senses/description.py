@@ -71,6 +71,11 @@ class Description:
         return [*self.places, self.cue] if self.cue else [*self.places]
 
     @property
+    def variables(self) -> int:
+        """How many variables it has, leaving out a cue."""
+        return max(len(self.places) + len(self.rates), 1)
+
+    @property
     def rate_groups(self) -> list[Group]:
         return [each.electrodes for each in self.rates]
 

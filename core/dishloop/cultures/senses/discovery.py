@@ -14,7 +14,7 @@ from dishloop.cultures.senses.relevance import Trial, Trials, without_irrelevant
 from dishloop.cultures.senses.search import better_description
 
 # A new culture reviews after each of these many windows with pulses, however well it does.
-EARLY_REVIEWS = (300, 300, 600, 1200, 2400)
+EARLY_REVIEWS = (300, 300, 600, 1200, 2400, 4800)
 MOST_TRIALS = 200
 # Later it reviews after this many noises, if they were over this share of its outcomes.
 NOISES_A_REVIEW, TOLERABLE = 6, 0.2
@@ -72,8 +72,11 @@ class Discovery:
         yield
         if present.simplest and plainly_one(history):
             self._early = iter(())
-        elif found := (yield from better_description(history, present, tuple(considered))):
-            return replace(found, irrelevant=irrelevant)
+        else:
+            if present.simplest:
+                history.take_back_dense_noise()
+            if found := (yield from better_description(history, present, tuple(considered))):
+                return replace(found, irrelevant=irrelevant)
         yield
         if len(recent := Trials(trials, history, electrodes.window_ms)) < NOISES_A_REVIEW:
             return None

@@ -23,6 +23,8 @@ LEAD_MS = 300
 # A gap of this many times the upper quartile of gaps is a pause, or noise that went unnoticed.
 PAUSE_GAPS = 4
 QUICK_MS = 13
+# A volley is dense if its neighbours on each side span under this many times the median.
+NEIGHBOURS, DENSE = 3, 2
 
 
 class Log:
@@ -70,7 +72,8 @@ class History:
         lone = full & (_run_lengths(full[1:] & full[:-1]) == 1) & ~quick
         self.game_fills_volleys = lone.sum() >= 3 or (full & ~quick).mean() > 0.5
         """Whether all electrodes pulse at once outside bursts too."""
-        self.game &= ~(quick if self.game_fills_volleys else full)[self.volleys]
+        self._bursts = quick if self.game_fills_volleys else full
+        self.game &= ~self._bursts[self.volleys]
         self._counts, self._rate_hz = cache(self._count), cache(self._measure_rate)
 
     def _noise(self, doubted: Flags, silence_ms: float) -> Flags:
@@ -80,6 +83,16 @@ class History:
         end_of_doubt = ends[ends.searchsorted(np.arange(len(doubted)))]
         flags: Flags = ((self.states == NOISE) | doubted)[end_of_doubt]
         return flags
+
+    def take_back_dense_noise(self) -> None:
+        """Count as the game's the narrow volleys that come as densely as most do.
+
+        Under a description that does not fit, much of a game passes for noise.
+        """
+        padded_ms = np.pad(self._volleys_ms, NEIGHBOURS, "edge")
+        spans_ms = padded_ms[2 * NEIGHBOURS :] - padded_ms[: -2 * NEIGHBOURS]
+        dense = (spans_ms < DENSE * np.median(spans_ms)) & (np.bincount(self.volleys) <= 2)
+        self.game |= (dense & ~self._bursts)[self.volleys]
 
     @cached_property
     def patterns(self) -> Whole:

@@ -23,7 +23,7 @@ def plainly_one(history: History) -> bool:
     volleys = np.bincount(sequence)
     usual = np.flatnonzero(volleys >= FEWEST_VOLLEYS)
     # Two variables that keep in step make more patterns than they have electrodes.
-    if not 1 < len(usual) <= np.count_nonzero(np.bincount(history.channels[history.game])):
+    if not 2 < len(usual) <= np.count_nonzero(np.bincount(history.channels[history.game])):
         return False
     nats, most = (
         evidence.for_staying(sequence),

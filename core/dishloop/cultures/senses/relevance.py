@@ -72,7 +72,7 @@ def without_irrelevant(
 ) -> Work[Description | None]:
     """Drop a variable that no move changes, and on which no outcome or other variable depends."""
     ended = np.array([trial for trial in trials if trial.state > NOISE], int).reshape(-1, 3)
-    if len(present.places) + len(present.rates) < 2 or not len(ended) or not history.trusted.any():
+    if present.variables < 2 or not len(ended) or not history.trusted.any():
         return None
     table, first = np.array(values), len(GIVEN_STATES)
     at_ends, bursts = table[ended[:, 1] - first].T, ended[:, 2]

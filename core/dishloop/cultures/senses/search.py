@@ -26,7 +26,7 @@ OF_THE_LESSER = 0.5
 # Levels are fitted to the pulses that they are scored on, so their evidence counts for less.
 FITTED = 0.85
 # A change loses what was learned, so new levels must add this share to the evidence.
-REFITTED = 0.2
+REFITTED = 0.1
 FEWEST_TICKS, FEWEST_PULSES, MOST_ELECTRODES = 60, 8, 64
 # A burst's volleys come quicker than this, and than this share of the game's shortest interval.
 LONGEST_BURST_GAP_MS, BURST_GAP_SHARE = 25, 0.75
@@ -49,8 +49,10 @@ def better_description(
     present_nats = max(search.nats(present), 0)
     if present.simplest and present_nats < LEAST_NATS and found.rates:
         return found
-    margin = LEAST_NATS + (REFITTED * present_nats if found.rates else 0)
-    return found if nats > present_nats + margin else None
+    if (found.places, found.rate_groups) == (present.places, present.rate_groups):
+        present_nats *= 1 + REFITTED
+    nats *= SIMPLER ** (found.variables - present.variables)
+    return found if nats > present_nats + LEAST_NATS else None
 
 
 class _Search:
