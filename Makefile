@@ -3,7 +3,7 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
 PINS := pyproject.toml constraints.txt
-BENCHMARKS := engine session tasks wire capacity interfaces device_latency viewer soak study importing analysis twin
+BENCHMARKS := engine session codes tasks wire capacity interfaces device_latency viewer soak study importing analysis twin
 
 .PHONY: demo install test lint test-cl1 test-brian2 test-install verify bench
 

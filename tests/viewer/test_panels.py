@@ -52,6 +52,12 @@ def test_a_learning_culture_shows_its_mind_in_words(page, lab):
         until(page, lambda panel=panel, name=name: find_colour(page, panel, name))
 
 
+def test_a_learning_culture_says_what_code_it_found(page, lab):
+    watch(page, lab, task="cartpole", seed=0, speed=30)
+    found = "Electrodes 8 to 11 carry one variable; electrodes 12 to 15 carry another."
+    expect(page.locator(".beliefs .about")).to_contain_text(found)
+
+
 def test_the_scrubber_shows_the_recorded_window(page, lab):
     document = replay(page, lab, culture="parked")
     scores = document.metrics.all

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from dishloop.cultures.base import Arrays, Electrodes
+from dishloop.cultures.base import Arrays, Electrodes, checked
 from dishloop.cultures.firing import (
     STILL,
     FiringSettings,
@@ -31,6 +31,8 @@ Decision = tuple[int, int]
 FLAWS = ("motor_noise", "missed_pulses", "forgetting")
 FORGET_EVERY_MS = 10_000
 RANDOM_MOVE_MS = 100
+# Noise usually has its first pulse within this time, which is no pause of the game.
+NOISE_ONSET_MS = 300
 
 
 class LearnerSettings(SenseSettings, FiringSettings):
@@ -66,10 +68,9 @@ class Learner(Moving):
         )
         self._chances, self._random_moves = uniforms(rng), random_moves(electrodes, rng)
         self._window_ms = electrodes.window_ms
-        self._decide_windows, self._patience_windows, self._persist_windows = (
-            windows_in(duration_ms, self._window_ms)
-            for duration_ms in (settings.decide_ms, settings.patience_ms, settings.persist_ms)
-        )
+        self._decide_windows = windows_in(settings.decide_ms, self._window_ms)
+        self._patience_windows = windows_in(settings.patience_ms, self._window_ms)
+        self._set_persistence()
         self._silence_windows = windows_in(settings.silence_ms, self._window_ms)
         self._window = self._decided_at = self._pulsed_at = self._forgot_at = 0
         self._alarm = self._silence_windows
@@ -162,12 +163,17 @@ class Learner(Moving):
         self._forget_with_time()
 
     def save(self) -> Arrays:
-        return self._senses.save() | self._identity
+        return (
+            self._senses.save() | self._identity | {"pause_ms": np.array(self._discovery.pause_ms)}
+        )
 
     def restore(self, arrays: Arrays) -> None:
         senses = Senses.restored(self._settings, self._electrodes, arrays)
         self._take_identity(restored_identity(self._identity, arrays))
         self._discovery = Discovery(self._settings, self._electrodes, new=False)
+        if "pause_ms" in arrays:
+            self._discovery.pause_ms = float(checked(arrays, "pause_ms", ()))
+        self._set_persistence()
         self._take_senses(senses)
 
     def _take_senses(self, senses: Senses) -> None:
@@ -181,8 +187,14 @@ class Learner(Moving):
         if description := self._discovery.review(self._senses):
             self._take_senses(Senses(self._settings, self._electrodes, description))
             self._start_afresh()
-        if self._discovery.pause_ms > 1.75 * self._settings.persist_ms:
-            self._persist_windows = self._silence_windows
+        self._set_persistence()
+
+    def _set_persistence(self) -> None:
+        """Keep a move up until silence, if the game's outcomes usually come after a pause."""
+        settings = self._settings
+        pauses = self._discovery.pause_ms > settings.persist_ms + NOISE_ONSET_MS
+        persist_ms = max(settings.silence_ms * pauses, settings.persist_ms)
+        self._persist_windows = windows_in(persist_ms, self._window_ms)
 
     def _take_outcome(self, cause: int, outcome: int) -> None:
         self._discovery.note(Trial(self._window * self._window_ms, cause, outcome == BURST))

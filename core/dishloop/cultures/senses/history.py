@@ -4,6 +4,7 @@ from collections.abc import Generator
 from functools import cache, cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from dishloop.cultures.senses.description import LONG_AGO_MS, Floats, Group, rate_hz
@@ -91,7 +92,9 @@ class History:
         """
         padded_ms = np.pad(self._volleys_ms, NEIGHBOURS, "edge")
         spans_ms = padded_ms[2 * NEIGHBOURS :] - padded_ms[: -2 * NEIGHBOURS]
-        dense = (spans_ms < DENSE * np.median(spans_ms)) & (np.bincount(self.volleys) <= 2)
+        widths = np.pad(np.bincount(self.volleys), NEIGHBOURS)
+        narrow = sliding_window_view(widths, 2 * NEIGHBOURS + 1).max(axis=1) <= 2
+        dense = narrow & (spans_ms < DENSE * np.median(spans_ms))
         self.game |= (dense & ~self._bursts)[self.volleys]
 
     @cached_property

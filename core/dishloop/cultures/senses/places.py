@@ -12,7 +12,7 @@ from dishloop.cultures.senses.evidence import LEAST_NATS
 from dishloop.cultures.senses.history import History, Whole, Work
 
 # One place variable is plain with this share of the most evidence that it could have.
-PLAIN = 0.5
+PLAIN = 0.3
 FEWEST_VOLLEYS, MOST_TRIED = 4, 16
 SWEEPS = 3
 

@@ -45,7 +45,7 @@ class Trials:
         """Return how long the game usually goes without a pulse before an outcome."""
         times_ms = self._history.times_ms
         following_ms = times_ms.take(times_ms.searchsorted(self._ends_ms), mode="clip")
-        return float(np.median(following_ms - self._ends_ms))
+        return max(float(np.median(following_ms - self._ends_ms)), 0)
 
     def with_cue(self, present: Description) -> Description | None:
         """Add electrodes to remember, if the last of them explains what the state does not."""

@@ -27,6 +27,8 @@ OF_THE_LESSER = 0.5
 FITTED = 0.85
 # A change loses what was learned, so new levels must add this share to the evidence.
 REFITTED = 0.1
+# Rates also show which way a place is moving, so they must add this share to replace patterns.
+RATES_FOR_PATTERNS = 0.3
 FEWEST_TICKS, FEWEST_PULSES, MOST_ELECTRODES = 60, 8, 64
 # A burst's volleys come quicker than this, and than this share of the game's shortest interval.
 LONGEST_BURST_GAP_MS, BURST_GAP_SHARE = 25, 0.75
@@ -51,6 +53,8 @@ def better_description(
         return found
     if (found.places, found.rate_groups) == (present.places, present.rate_groups):
         present_nats *= 1 + REFITTED
+    elif present.simplest and not found.places:
+        present_nats *= 1 + RATES_FOR_PATTERNS
     nats *= SIMPLER ** (found.variables - present.variables)
     return found if nats > present_nats + LEAST_NATS else None
 
