@@ -53,7 +53,7 @@ def test_a_learning_culture_shows_its_mind_in_words(page, lab):
 
 
 def test_a_learning_culture_says_what_code_it_found(page, lab):
-    watch(page, lab, task="cartpole", seed=0, speed=30)
+    watch(page, lab, culture="intentional", task="cartpole", seed=0, speed=30)
     found = "Electrodes 8 to 11 carry one variable; electrodes 12 to 15 carry another."
     expect(page.locator(".beliefs .about")).to_contain_text(found)
 

@@ -13,8 +13,9 @@ from dishloop.cultures.goals import BurstRate, Outcomes
 from dishloop.cultures.senses import BURST, GIVEN_STATES, NOISE, SILENCE
 from dishloop.messages import Json
 
-# Log preferences. A state of the game has its chance of a burst times STATE_NATS.
-STATE_NATS, BURST_NATS, NOISE_NATS = 30, 75, -23
+# Log preferences. The game's states have from 0 to STATE_NATS, by their chance of a burst, as
+# long as those chances differ by this range.
+STATE_NATS, BURST_NATS, NOISE_NATS, LEAST_RANGE = 30, 75, -23, 0.15
 # Rates are read with error, so induction allows only likely moves, and preferences count as well.
 INDUCTION_NATS, LIKELY = 5, 0.3
 # Until a burst has come, goals only avoid noise. Noise that does not recur was a false alarm.
@@ -38,7 +39,7 @@ class IntentionalCulture(ActiveLearner):
         unlearning: float = Field(0.02, ge=0, le=1)
         """The share of its learned counts that it forgets after each noise."""
         novelty: float = Field(28, ge=0, le=1e6)
-        """The weight of curiosity, where a state that surely brings a burst is worth 30."""
+        """The weight of curiosity, where the state likeliest to bring a burst is worth 30."""
         discount: float = Field(0.85, gt=0, le=0.999)
         """How much each later decision counts, compared with the one before it."""
 
@@ -56,7 +57,8 @@ class IntentionalCulture(ActiveLearner):
         return {
             "intended": self._goals,
             "discount": self._settings.discount,
-            "weights": Weights(novelty=self._settings.novelty),
+            # A frozen dish would stay curious about an untried move for ever.
+            "weights": Weights(novelty=self._settings.novelty * self._settings.plastic),
             # This margin keeps routes out of noise, and out of no other state.
             "induction": Induction(INDUCTION_NATS, LIKELY, BURST_NATS - NOISE_NATS / 2),
         }
@@ -68,8 +70,10 @@ class IntentionalCulture(ActiveLearner):
     def _prefer(self) -> None:
         chances, preferences = self._chances_of_burst, np.zeros(self._agent.model.outcomes[0])
         if self._goals:
+            if (met := chances[len(GIVEN_STATES) :]).size:
+                chances = 1 - (met.max() - chances) / max(np.ptp(met), LEAST_RANGE)
             preferences[:] = NOISE_NATS
-            preferences[: self._capacity] = STATE_NATS * chances.mean()
+            preferences[: self._capacity] = STATE_NATS / 2
             preferences[: len(chances)] = STATE_NATS * chances
             preferences[[SILENCE, BURST, NOISE]] = 0, BURST_NATS, NOISE_NATS
         self._agent.prefer([preferences])

@@ -137,7 +137,7 @@ class Learner(Moving):
                 discovery, doubted = self._discovery, bool(senses.doubted)
                 discovery.log.add(start_ms, pulses, state, doubted, self._moving)
                 discovery.windows_left -= 1
-                if discovery.windows_left <= 0 and state > NOISE and not doubted:
+                if discovery.windows_left <= 0 and state != NOISE and not doubted:
                     self._review()
             self._pulsed_at, self._alarm = window, window + self._persist_windows
             self._moving = self._chosen

@@ -10,11 +10,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dishloop.cultures.base import Arrays, checked
+from dishloop.cultures.base import Arrays, Electrodes, checked
 
 type Floats = NDArray[np.float64]
 type Group = tuple[int, ...]
 
+SPANS_MS = (60, 150, 400)
 MOST_GROUPS, MOST_LEVELS, LONGEST_SPAN_MS = 66, 16, 1000
 # Every train starts with these times, so that it always has a last interval.
 LONG_AGO_MS = (-2e9, -1e9)
@@ -76,6 +77,11 @@ class Description:
         return max(len(self.places) + len(self.rates), 1)
 
     @property
+    def regular(self) -> bool:
+        """Whether its trains are regular enough to be read over the shortest span."""
+        return all(each.span_ms == SPANS_MS[0] for each in self.rates)
+
+    @property
     def rate_groups(self) -> list[Group]:
         return [each.electrodes for each in self.rates]
 
@@ -90,10 +96,13 @@ class Description:
         return replace(self, places=tuple(places), rates=tuple(rates), irrelevant=irrelevant)
 
     def in_words(self, sensory: Group) -> str:
-        places = [sensory] if self.simplest else self.places
+        if self.simplest:
+            return (
+                f"It reads electrode{'s' * (len(sensory) > 1)} {listed(sensory)} as one variable."
+            )
         subjects = [
             f"electrodes {listed(each)} carry" if each[1:] else f"electrode {each[0]} carries"
-            for each in places
+            for each in self.places
         ]
         subjects += [
             f"the rates on {listed(each)} carry" if each[1:] else f"the rate on {each[0]} carries"
@@ -102,31 +111,35 @@ class Description:
         parts = [f"{each} {'another' if n else 'one variable'}" for n, each in enumerate(subjects)]
         if self.cue:
             parts.append(f"it remembers which of {listed(self.cue)} pulsed last")
-        used = set(self.cue).union(*places, *self.rate_groups)
+        used = set(self.cue).union(*self.places, *self.rate_groups)
         if ignored := sorted(set(sensory) - used):
             parts.append(f"{listed(ignored)} {'are' if ignored[1:] else 'is'} ignored")
         words = "; ".join(parts)
         return f"{words[0].upper()}{words[1:]}."
 
-    def save(self, channels: int) -> Arrays:
+    def save(self, electrodes: Electrodes) -> Arrays:
         if self.simplest:
             return {}
         groups = [self.cue, self.irrelevant, *self.places, *self.rate_groups]
         return {
-            "groups": np.array([np.isin(np.arange(channels), group) for group in groups]),
+            "sensory": np.array(electrodes.sensory),
+            "groups": np.array([np.isin(range(electrodes.channels), group) for group in groups]),
             "spans_ms": np.array([each.span_ms for each in self.rates]),
             "burst_gap_ms": np.array(self.burst_gap_ms),
         } | {f"levels_hz_{n}": each.levels_hz for n, each in enumerate(self.rates)}
 
     @classmethod
-    def restored(cls, arrays: Arrays, channels: int) -> Self:
+    def restored(cls, arrays: Arrays, electrodes: Electrodes) -> Self:
         if "groups" not in arrays:
             return cls()
-        rows = checked(arrays, "groups", (min(len(arrays["groups"]), MOST_GROUPS), channels))
+        if not np.array_equal(arrays["sensory"], electrodes.sensory):
+            raise ValueError("it needs the sensory electrodes on which it found its code")
+        count = min(max(len(arrays["groups"]), 3), MOST_GROUPS)
+        rows = checked(arrays, "groups", (count, electrodes.channels))
         cue, irrelevant, *groups = (tuple(np.flatnonzero(row).tolist()) for row in rows)
         shape = (min(len(arrays["spans_ms"]), len(groups)),)
         spans_ms = checked(arrays, "spans_ms", shape, 1, LONGEST_SPAN_MS)
-        if not groups or not all(groups) or rows[2:].astype(bool).sum(axis=0).max() > 1:
+        if not all(groups) or rows[2:].astype(bool).sum(axis=0).max() > 1:
             raise ValueError("each of groups needs electrodes of its own")
         places, rates = len(groups) - len(spans_ms), []
         for n, (group, span_ms) in enumerate(zip(groups[places:], spans_ms.tolist(), strict=True)):

@@ -65,8 +65,8 @@ class Discovery:
         history = History(self.log, settings.burst_size(electrodes), settings.silence_ms)
         history.trusted &= history.starts_ms > self._since_ms  # Earlier states meant other things.
         irrelevant = present.irrelevant if self._in_vain < REVIEWS_IN_VAIN else ()
-        considered = [each for each in electrodes.sensory if each not in irrelevant]
-        history.game &= np.isin(history.channels, considered)
+        considered = tuple(each for each in electrodes.sensory if each not in irrelevant)
+        history.game &= ~np.isin(history.channels, irrelevant)
         if not history.game.any():
             return None
         yield
@@ -75,7 +75,7 @@ class Discovery:
         else:
             if present.simplest:
                 history.take_back_dense_noise()
-            if found := (yield from better_description(history, present, tuple(considered))):
+            if found := (yield from better_description(history, present, considered)):
                 return replace(found, irrelevant=irrelevant)
         yield
         if len(recent := Trials(trials, history, electrodes.window_ms)) < NOISES_A_REVIEW:

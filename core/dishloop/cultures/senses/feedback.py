@@ -20,7 +20,8 @@ LONGEST_DOUBT = 40
 # Doubt that ends in silence passes for noise on this share of the usual evidence, from this many
 # volleys.
 BEFORE_SILENCE, SHORTEST_NOISE = 0.2, 4
-# Where the game too pulses all electrodes at once, a burst has this many volleys in quick turn.
+# Where the game too pulses all electrodes at once, a burst has two volleys in quick turn. It has
+# this many if the game or noise could give two.
 QUICK_VOLLEYS = 4
 
 
@@ -53,7 +54,7 @@ class Senses:
         electrodes: Electrodes,
         description: Description = Description(),  # noqa: B008
     ) -> None:
-        self.description, self._channels = description, electrodes.channels
+        self.description, self._electrodes = description, electrodes
         self.reader: Reader = (
             PatternReader(electrodes, settings.max_states, settings.plastic)
             if description.simplest
@@ -66,7 +67,11 @@ class Senses:
         self._gap_ms = description.burst_gap_ms
         self._burst_size = settings.burst_size(electrodes)
         if self._gap_ms == math.inf:
-            self._burst_size = max(2, self._burst_size)
+            self._burst_size, self._burst_volleys = max(2, self._burst_size), 1
+        else:
+            self._burst_volleys = (
+                2 if description.regular and self._burst_size > 1 else QUICK_VOLLEYS
+            )
         self._proof = math.exp(settings.noise_nats)
         self._odds = 1.0
         self._noisy = False
@@ -76,7 +81,7 @@ class Senses:
 
     @classmethod
     def restored(cls, settings: SenseSettings, electrodes: Electrodes, arrays: Arrays) -> Self:
-        senses = cls(settings, electrodes, Description.restored(arrays, electrodes.channels))
+        senses = cls(settings, electrodes, Description.restored(arrays, electrodes))
         senses.reader.restore(arrays)
         return senses
 
@@ -97,11 +102,12 @@ class Senses:
         was_noise = len(self.doubted) >= SHORTEST_NOISE and self._odds > self._proof**BEFORE_SILENCE
         self._settle(NOISE_WEIGHT if was_noise else 1.0)
         self._noisy = False
+        self.reader.interrupt()
         self.state = self.trusted = self._last = SILENCE
         return was_noise
 
     def save(self) -> Arrays:
-        return self.description.save(self._channels) | self.reader.save()
+        return self.description.save(self._electrodes) | self.reader.save()
 
     def _take(self, pattern: Pattern, time_ms: float) -> None:
         before, interval_ms, reader = self._last, time_ms - self._last_ms, self.reader
@@ -139,6 +145,7 @@ class Senses:
         if state == BURST and self.doubted:
             self.trusted = self.state
         self._settle(1.0)
+        self.reader.interrupt()
         self.state, self._noisy = state, False
 
     def _settle(self, weight: float) -> None:
@@ -157,7 +164,7 @@ class Senses:
         if len(pattern) + excused >= self._burst_size:
             quick = time_ms - self._full_ms <= self._gap_ms
             self._quick_volleys, self._full_ms = quick * self._quick_volleys + 1, time_ms
-            if self._gap_ms == math.inf or self._quick_volleys >= QUICK_VOLLEYS:
+            if self._quick_volleys >= self._burst_volleys:
                 return BURST
             if quick:
                 return None

@@ -71,7 +71,9 @@ class History:
             runs = _run_lengths(np.diff(self._volleys_ms[full]) <= QUICK_MS)
             quick[full] = runs >= QUICK_VOLLEYS
         lone = full & (_run_lengths(full[1:] & full[:-1]) == 1) & ~quick
-        self.game_fills_volleys = lone.sum() >= 3 or (full & ~quick).mean() > 0.5
+        # A game that fills a volley by chance half fills many more.
+        by_chance = 3 <= lone.sum() < (~full & (2 * widths >= burst_size)).sum()
+        self.game_fills_volleys = by_chance or (full & ~quick).mean() > 0.5
         """Whether all electrodes pulse at once outside bursts too."""
         self._bursts = quick if self.game_fills_volleys else full
         self.game &= ~self._bursts[self.volleys]
@@ -96,6 +98,12 @@ class History:
         narrow = sliding_window_view(widths, 2 * NEIGHBOURS + 1).max(axis=1) <= 2
         dense = narrow & (spans_ms < DENSE * np.median(spans_ms))
         self.game |= (dense & ~self._bursts)[self.volleys]
+
+    def regular_share(self) -> float:
+        """Give the share of the game's gaps that are within a tenth of the one before."""
+        gaps_ms = np.diff(self._volleys_ms)
+        game = sliding_window_view(np.bincount(self.volleys, self.game) > 0, 3).all(axis=1)
+        return float((abs(np.diff(gaps_ms)) < gaps_ms[1:] / 10)[game].sum() / max(game.sum(), 1))
 
     @cached_property
     def patterns(self) -> Whole:

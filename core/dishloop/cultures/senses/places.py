@@ -13,6 +13,8 @@ from dishloop.cultures.senses.history import History, Whole, Work
 
 # One place variable is plain with this share of the most evidence that it could have.
 PLAIN = 0.3
+# So it is if this share of the gaps are like the one before: several trains would break step.
+REGULAR = 0.9
 FEWEST_VOLLEYS, MOST_TRIED = 4, 16
 SWEEPS = 3
 
@@ -25,12 +27,12 @@ def plainly_one(history: History) -> bool:
     # Two variables that keep in step make more patterns than they have electrodes.
     if not 2 < len(usual) <= np.count_nonzero(np.bincount(history.channels[history.game])):
         return False
-    nats, most = (
-        evidence.for_staying(sequence),
-        volleys[usual] @ np.log(len(sequence) / volleys[usual]),
-    )
+    nats = evidence.for_staying(sequence)
+    if nats > 0 and history.regular_share() > REGULAR:
+        return True
     busiest = usual[np.argsort(-volleys[usual])[:MOST_TRIED]]
     without = (evidence.for_staying(sequence[sequence != pattern]) for pattern in busiest)
+    most = volleys[usual] @ np.log(len(sequence) / volleys[usual])
     return bool(nats > PLAIN * most) and max(without) < nats + LEAST_NATS
 
 

@@ -42,6 +42,9 @@ class Reader(ABC):
     def weigh(self, before: int, after: int, interval_ms: float) -> tuple[float, Any]:
         """Return how much likelier the latest volley is in noise, and its step for `learn`."""
 
+    def interrupt(self) -> None:  # noqa: B027
+        """Take note that a burst or silence has come between the game's pulses."""
+
     @abstractmethod
     def learn(self, step: Any, weight: float) -> None: ...
 

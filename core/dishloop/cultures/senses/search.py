@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 
 import numpy as np
 
 from dishloop.cultures.senses import evidence
-from dishloop.cultures.senses.description import Description, Group, Rates
+from dishloop.cultures.senses.description import SPANS_MS, Description, Group, Rates
 from dishloop.cultures.senses.evidence import LEAST_NATS
 from dishloop.cultures.senses.history import History, Work
 from dishloop.cultures.senses.levels import fit_levels, nearest
 from dishloop.cultures.senses.places import place_groups
 
-SPANS_MS = (60, 150, 400)
 # How many levels a rate has, when the description has one variable, two, or more.
 LEVELS = (9, 6, 4)
 # A rate that needs more than the shortest span is too uncertain for more levels than this.
@@ -45,18 +45,18 @@ def better_description(
         return None
     places = yield from place_groups(sequence, electrodes)
     search = _Search(history, tuple(sorted(electrodes)))
-    found = yield from search.best(places, sensory)
-    nats = search.nats(found)
+    found, best_nats = yield from search.best(places, sensory)
     yield
     present_nats = max(search.nats(present), 0)
-    if present.simplest and present_nats < LEAST_NATS and found.rates:
-        return found
+    nats = best_nats if present.simplest else search.nats(found)
     if (found.places, found.rate_groups) == (present.places, present.rate_groups):
         present_nats *= 1 + REFITTED
     elif present.simplest and not found.places:
         present_nats *= 1 + RATES_FOR_PATTERNS
     nats *= SIMPLER ** (found.variables - present.variables)
-    return found if nats > present_nats + LEAST_NATS else None
+    if (found.simplest and present.simplest) or nats <= present_nats + LEAST_NATS:
+        return None
+    return found if found.simplest else replace(found, cue=present.cue)
 
 
 class _Search:
@@ -67,18 +67,20 @@ class _Search:
         self._fit = cache(self._fit_rates)
         self._place_nats = cache(self._score_place)
 
-    def best(self, places: Sequence[Group], sensory: Group) -> Work[Description]:
+    def best(self, places: Sequence[Group], sensory: Group) -> Work[tuple[Description, float]]:
         """Try the strongest few place groups, with the other electrodes read by their rates."""
-        options = []
+        options: list[tuple[float, Sequence[Group], list[Group]]] = []
         for count in range(len(places), -1, -1):
             groups = yield from self._rate_groups(self._active.difference(*places[:count]))
             nats = sum(map(self._place_nats, places[:count])) + sum(map(self._rate_nats, groups))
-            options.append((nats * SIMPLER ** (count + len(groups)), places[:count], groups))
-        _, places, groups = max(options, key=lambda option: option[0])
+            options.append((nats, places[:count], groups))
+        nats, places, groups = max(
+            options, key=lambda option: option[0] * SIMPLER ** (len(option[1]) + len(option[2]))
+        )
         if len(places) == 1 and not groups:
             # Its value has most likely not yet reached the electrodes that have hardly pulsed.
             others = self._active.difference(places[0])
-            places = [tuple(each for each in sensory if each not in others)] if others else []
+            places = [tuple(sorted({*sensory, *places[0]} - others))] if others else []
         rates, levels = [], LEVELS[min(len(places) + len(groups), len(LEVELS)) - 1]
         for group in sorted(groups):
             rates.append((yield from self._quickest(group, levels)))
@@ -86,7 +88,7 @@ class _Search:
         if self._history.game_fills_volleys and rates:
             top_hz = max(each.levels_hz.max() for each in rates)
             gap_ms = min(LONGEST_BURST_GAP_MS, BURST_GAP_SHARE * 1000 / top_hz)
-        return Description(tuple(sorted(places)), tuple(rates), burst_gap_ms=gap_ms)
+        return Description(tuple(sorted(places)), tuple(rates), burst_gap_ms=gap_ms), nats
 
     def _quickest(self, group: Group, levels: int) -> Work[Rates]:
         """Take the shortest span that has most of the evidence: a long one shows a change late."""
@@ -102,7 +104,7 @@ class _Search:
 
     def nats(self, description: Description) -> float:
         if description.simplest:
-            return self._score_patterns()
+            return max(self._score_patterns(), self._place_nats(self._all))
         places = sum(map(self._place_nats, description.places))
         return places + sum(map(self._score_rates, description.rates))
 
@@ -110,7 +112,7 @@ class _Search:
         history = self._history
         values = history.patterns[history.volleys[history.last_pulse(self._all, history.ticks_ms)]]
         # Each pattern past one an electrode has to be stated as well.
-        stated = max(len(np.unique(values)) - len(self._active), 0) * len(self._active)
+        stated = max(len(np.unique(values)) - len(self._all), 0) * len(self._all)
         return evidence.for_counts(values, history.counts(self._all)) - stated
 
     def _score_place(self, group: Group) -> float:

@@ -38,14 +38,17 @@ class VariableReader(Reader):
         self._groups = groups = description.groups_by_last_pulse
         self._now = [group[0] for group in groups] + [0] * len(description.rates)
         self._settle_ms = SETTLE_MS + max((each.span_ms for each in description.rates), default=0)
-        self._settled_ms, self._read_ms, self._trusted = math.inf, -math.inf, SILENCE
+        self._resumed_ms, self._read_ms, self._trusted = math.inf, -math.inf, SILENCE
         # The electrodes of a place variable share one train of pulses. Any other has its own.
         trains_ms = {electrode: [*LONG_AGO_MS] for electrode in range(electrodes.channels)}
         trains_ms |= {each: trains_ms[group[0]] for group in description.places for each in group}
-        self._roles = {
-            each: (site, trains_ms[each], [n for n, group in enumerate(groups) if each in group])
-            for site, each in enumerate(electrodes.sensory)
-        }
+        # Noise comes at the sensory sites. All other electrodes count as one more site.
+        sites = {electrode: site for site, electrode in enumerate(electrodes.sensory)}
+        self._roles = [
+            (sites.get(each, len(sites)), train_ms, [n for n, g in enumerate(groups) if each in g])
+            for each, train_ms in trains_ms.items()
+        ]
+        self._place_trains_ms = [trains_ms[group[0]] for group in description.places]
         self._rates = [
             (
                 variable,
@@ -56,8 +59,8 @@ class VariableReader(Reader):
             for variable, each in enumerate(description.rates, len(groups))
         ]
         self._pulses: list[tuple[int, int]] = []
-        sites, gaps = len(electrodes.sensory), len(GAP_EDGES_MS) + 1
-        self._sites = Table([1 / sites] * sites, MOST_FOR_A_PLACE, self.count)
+        gaps = len(GAP_EDGES_MS) + 1
+        self._sites = Table([1 / len(sites)] * (len(sites) + 1), MOST_FOR_A_PLACE, self.count)
         self._gaps = Table([1 / gaps] * gaps, MOST_FOR_A_PLACE, self.count)
         self._ratios = Table(RANDOM_RATIOS, MOST_FOR_A_TIME, self.count)
         self._tables = {"sites": self._sites, "gaps": self._gaps, "ratios": self._ratios}
@@ -65,8 +68,8 @@ class VariableReader(Reader):
     def read(self, pattern: Pattern, time_ms: float, before: int, noisy: bool) -> int | None:
         now, pulses = self._now, []
         for electrode in pattern:
-            if (role := self._roles.get(electrode)) and time_ms > role[1][-1]:
-                site, train_ms, variables = role
+            site, train_ms, variables = self._roles[electrode]
+            if time_ms > train_ms[-1]:
                 for variable in variables:
                     now[variable] = electrode
                 ratio = (time_ms - train_ms[-1]) / (train_ms[-1] - train_ms[-2])
@@ -76,10 +79,9 @@ class VariableReader(Reader):
                     del train_ms[:MOST_KEPT]
         self._pulses = pulses
         if before <= NOISE:
-            self._settled_ms = min(self._settled_ms, time_ms + self._settle_ms)
-            if time_ms < self._settled_ms:
+            self._resumed_ms = min(self._resumed_ms, time_ms)
+            if not self._settled(time_ms):
                 return None
-            self._settled_ms, self._trusted = math.inf, SILENCE
         if time_ms - self._read_ms >= READ_EVERY_MS:
             self._read_ms = time_ms
             self._read_levels(time_ms)
@@ -88,6 +90,15 @@ class VariableReader(Reader):
             return state
         # Noise would fill the states with ones that no game has.
         return self._nearest(values) if noisy else self._state_of(values)
+
+    def interrupt(self) -> None:
+        self._resumed_ms, self._trusted = math.inf, SILENCE
+
+    def _settled(self, time_ms: float) -> bool:
+        """Say whether every variable has had its time to show since the game resumed."""
+        return time_ms >= self._resumed_ms + self._settle_ms or (
+            not self._rates and all(each[-1] >= self._resumed_ms for each in self._place_trains_ms)
+        )
 
     def _read_levels(self, time_ms: float) -> None:
         for variable, trains_ms, span_ms, levels_hz in self._rates:
