@@ -24,6 +24,8 @@ LEAD_MS = 300
 # A gap of this many times the upper quartile of gaps is a pause, or noise that went unnoticed.
 PAUSE_GAPS = 4
 QUICK_MS = 13
+# Slow bursts would not make this share of all volleys.
+MOSTLY_FULL = 0.3
 # A volley is dense if its neighbours on each side span under this many times the median.
 NEIGHBOURS, DENSE = 3, 2
 
@@ -73,7 +75,7 @@ class History:
         lone = full & (_run_lengths(full[1:] & full[:-1]) == 1) & ~quick
         # A game that fills a volley by chance half fills many more.
         by_chance = 3 <= lone.sum() < (~full & (2 * widths >= burst_size)).sum()
-        self.game_fills_volleys = by_chance or (full & ~quick).mean() > 0.5
+        self.game_fills_volleys = by_chance or (full & ~quick).mean() > MOSTLY_FULL
         """Whether all electrodes pulse at once outside bursts too."""
         self._bursts = quick if self.game_fills_volleys else full
         self.game &= ~self._bursts[self.volleys]
