@@ -15,7 +15,7 @@ from benchmarks.timing import best_seconds, report
 from tests.cultures import codes
 
 RELEASE = "9987687"
-ROUNDS = 5
+ROUNDS = 7
 # It plays one session for each line of its input, so that the two take turns on a noisy machine.
 RELEASED = """
 import sys, time, dishloop

@@ -3,8 +3,12 @@
 import math
 import random
 
+import numpy as np
+
 from dishloop import Loop, Pulses, Stimulate
 from dishloop.messages import NO_PULSES
+
+STEPS = 960
 
 
 def place(electrodes, hz=20):
@@ -33,18 +37,19 @@ class Shown:
     """One variable's trains of pulses."""
 
     def __init__(self, trains, electrodes, draw, window_ms, poisson, in_step):
-        self.trains, self.electrodes, self.window_ms = trains, electrodes, window_ms
+        self.electrodes, self.window_ms = electrodes, window_ms
         self.draw = poisson and draw
         self.due = [0 if in_step else draw.random() for _ in trains(0)]
-        self.value, self.cycles = None, []
+        # Worked out once, in steps far finer than any culture reads.
+        self.cycles = [
+            [(train, n, hz * window_ms / 1000) for train, (n, hz) in enumerate(trains(value))]
+            for value in np.linspace(-1, 1, STEPS + 1).tolist()
+        ]
 
     def add_pulses(self, value, pulses):
-        if value != self.value:
-            self.value, to_cycles = value, self.window_ms / 1000
-            trains = self.trains(-1 if value < -1 else 1 if value > 1 else value)
-            self.cycles = [(train, n, hz * to_cycles) for train, (n, hz) in enumerate(trains) if hz]
+        step = 0 if value < -1 else STEPS if value > 1 else int((value + 1) * STEPS / 2)
         due = self.due
-        for train, n, cycles in self.cycles:
+        for train, n, cycles in self.cycles[step]:
             if self.draw:
                 if self.draw.random() < cycles:
                     pulses.append((due[train] * self.window_ms, self.electrodes[n]))

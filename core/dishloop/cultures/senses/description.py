@@ -1,6 +1,5 @@
 """A description of a code: which electrodes carry which variables, and how."""
 
-import math
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -30,7 +29,8 @@ def rate_hz(train_ms: Sequence[float], now_ms: float, span_ms: float) -> float:
     """
     last = bisect(train_ms, now_ms) - 1
     since_ms, start_ms = now_ms - train_ms[last], now_ms - span_ms
-    under_way_ms = max(since_ms, train_ms[last] - train_ms[last - 1])
+    if (under_way_ms := train_ms[last] - train_ms[last - 1]) < since_ms:
+        under_way_ms = since_ms
     if since_ms >= span_ms:
         return 1000 / under_way_ms
     first = bisect(train_ms, start_ms)
@@ -59,8 +59,8 @@ class Description:
     """Electrodes whose last pulse still matters after others have pulsed."""
     irrelevant: Group = ()
     """Electrodes that carry a variable on which nothing depends."""
-    burst_gap_ms: float = math.inf
-    """Where the game too pulses all electrodes at once, a burst does so again within this time."""
+    fills_volleys: bool = False
+    """Whether the game too pulses all electrodes at once, so that only its pace tells a burst."""
 
     @property
     def simplest(self) -> bool:
@@ -125,7 +125,7 @@ class Description:
             "sensory": np.array(electrodes.sensory),
             "groups": np.array([np.isin(range(electrodes.channels), group) for group in groups]),
             "spans_ms": np.array([each.span_ms for each in self.rates]),
-            "burst_gap_ms": np.array(self.burst_gap_ms),
+            "fills_volleys": np.array(self.fills_volleys),
         } | {f"levels_hz_{n}": each.levels_hz for n, each in enumerate(self.rates)}
 
     @classmethod
@@ -147,8 +147,8 @@ class Description:
             rates.append(
                 Rates(group, span_ms, checked(arrays, f"levels_hz_{n}", (levels, len(group))))
             )
-        burst_gap_ms = float(checked(arrays, "burst_gap_ms", (), high=math.inf))
-        return cls(tuple(groups[:places]), tuple(rates), cue, irrelevant, burst_gap_ms)
+        fills_volleys = bool(checked(arrays, "fills_volleys", ()))
+        return cls(tuple(groups[:places]), tuple(rates), cue, irrelevant, fills_volleys)
 
 
 def listed(electrodes: Sequence[int]) -> str:

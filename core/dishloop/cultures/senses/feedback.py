@@ -22,7 +22,7 @@ LONGEST_DOUBT = 40
 BEFORE_SILENCE, SHORTEST_NOISE = 0.2, 4
 # Where the game too pulses all electrodes at once, a burst has two volleys in quick turn. It has
 # this many if the game or noise could give two.
-QUICK_VOLLEYS = 4
+QUICK_MS, QUICK_VOLLEYS = 13, 4
 
 
 class SenseSettings(PlasticSettings):
@@ -64,14 +64,11 @@ class Senses:
         self.trusted = SILENCE
         """The last state that was not in doubt, leaving out the burst or noise under way."""
         self.doubted: list[Any] = []
-        self._gap_ms = description.burst_gap_ms
-        self._burst_size = settings.burst_size(electrodes)
-        if self._gap_ms == math.inf:
+        self._burst_size, self._burst_volleys = settings.burst_size(electrodes), QUICK_VOLLEYS
+        if not description.fills_volleys:
             self._burst_size, self._burst_volleys = max(2, self._burst_size), 1
-        else:
-            self._burst_volleys = (
-                2 if description.regular and self._burst_size > 1 else QUICK_VOLLEYS
-            )
+        elif description.regular and self._burst_size > 1:
+            self._burst_volleys = 2
         self._proof = math.exp(settings.noise_nats)
         self._odds = 1.0
         self._noisy = False
@@ -94,7 +91,9 @@ class Senses:
         first = 0
         for end in range(1, len(channel) + 1):
             if end == len(channel) or at_ms[end] - at_ms[end - 1] > VOLLEY_MS:
-                self._take(tuple(sorted(set(channel[first:end]))), start_ms + at_ms[first])
+                lone = end - first == 1
+                pattern = (channel[first],) if lone else tuple(sorted(set(channel[first:end])))
+                self._take(pattern, start_ms + at_ms[first])
                 first = end
 
     def fall_silent(self) -> bool:
@@ -156,16 +155,19 @@ class Senses:
 
     def _recognise(self, pattern: Pattern, time_ms: float) -> int | None:
         """Find the state of a volley that does not settle it alone, or None to pass it over."""
-        # An electrode that the game has just pulsed may have to sit out a burst's first volley.
-        last = self._last_pattern if self._last > NOISE else ()
-        excused = len(last) if len(last) < len(pattern) and set(last).isdisjoint(pattern) else 0
-        if self._last == BURST:
-            excused = len(pattern) - 1  # Most of the electrodes are enough to keep a burst going.
-        if len(pattern) + excused >= self._burst_size:
-            quick = time_ms - self._full_ms <= self._gap_ms
+        if 2 * len(pattern) > self._burst_size and self._fills(pattern):
+            quick = time_ms - self._full_ms <= QUICK_MS
             self._quick_volleys, self._full_ms = quick * self._quick_volleys + 1, time_ms
             if self._quick_volleys >= self._burst_volleys:
                 return BURST
             if quick:
                 return None
         return self.reader.read(pattern, time_ms, self._last, self._noisy)
+
+    def _fills(self, pattern: Pattern) -> bool:
+        # An electrode that the game has just pulsed may have to sit out a burst's first volley.
+        last = self._last_pattern if self._last > NOISE else ()
+        excused = len(last) if len(last) < len(pattern) and set(last).isdisjoint(pattern) else 0
+        if self._last == BURST:
+            excused = len(pattern) - 1  # Most of the electrodes are enough to keep a burst going.
+        return len(pattern) + excused >= self._burst_size

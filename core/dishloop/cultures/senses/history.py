@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from dishloop.cultures.senses.description import LONG_AGO_MS, Floats, Group, rate_hz
-from dishloop.cultures.senses.feedback import QUICK_VOLLEYS
+from dishloop.cultures.senses.feedback import QUICK_MS, QUICK_VOLLEYS
 from dishloop.cultures.senses.reader import NOISE, VOLLEY_MS
 from dishloop.messages import Pulses
 
@@ -23,7 +23,6 @@ TICK_MS, MOST_TICKS = 100, 900
 LEAD_MS = 300
 # A gap of this many times the upper quartile of gaps is a pause, or noise that went unnoticed.
 PAUSE_GAPS = 4
-QUICK_MS = 13
 # Slow bursts would not make this share of all volleys.
 MOSTLY_FULL = 0.3
 # A volley is dense if its neighbours on each side span under this many times the median.
@@ -75,7 +74,7 @@ class History:
         lone = full & (_run_lengths(full[1:] & full[:-1]) == 1) & ~quick
         # A game that fills a volley by chance half fills many more.
         by_chance = 3 <= lone.sum() < (~full & (2 * widths >= burst_size)).sum()
-        self.game_fills_volleys = by_chance or (full & ~quick).mean() > MOSTLY_FULL
+        self.game_fills_volleys = bool(by_chance or (full & ~quick).mean() > MOSTLY_FULL)
         """Whether all electrodes pulse at once outside bursts too."""
         self._bursts = quick if self.game_fills_volleys else full
         self.game &= ~self._bursts[self.volleys]

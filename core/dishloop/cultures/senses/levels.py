@@ -13,9 +13,16 @@ def nearest(levels_hz: Floats, rates_hz: Floats) -> Whole:
     return ((levels_hz * levels_hz).sum(axis=1) - 2 * rates_hz @ levels_hz.T).argmin(axis=1)
 
 
+def _spread(rates_hz: Floats) -> Floats:
+    """Give each electrode's variance, times the root of the count: strays get no level."""
+    errors = rates_hz - rates_hz.sum(axis=0) / len(rates_hz)
+    spread: Floats = np.einsum("ij,ij->j", errors, errors) / len(rates_hz) ** 0.5
+    return spread
+
+
 def fit_levels(rates_hz: Floats, count: int) -> Floats:
     """Cluster rows of rates by k-means, from a start that halves the widest cluster each time."""
-    clusters, spreads = [rates_hz], [rates_hz.var(axis=0)]
+    clusters, spreads = [rates_hz], [_spread(rates_hz)]
     while len(clusters) < count:
         widest = int(np.argmax([spread.sum() for spread in spreads]))
         along = clusters[widest][:, spreads[widest].argmax()]
@@ -23,8 +30,7 @@ def fit_levels(rates_hz: Floats, count: int) -> Floats:
             break
         halves = [clusters[widest][upper], clusters[widest][~upper]]
         clusters[widest : widest + 1] = halves
-        # Weighted by the root of its size, so that a few stray rates get no level of their own.
-        spreads[widest : widest + 1] = [half.var(axis=0) * len(half) ** 0.5 for half in halves]
+        spreads[widest : widest + 1] = map(_spread, halves)
     levels_hz = np.array([cluster.mean(axis=0) for cluster in clusters])
     for _ in range(ROUNDS):
         sizes, sums = sums_by_value(nearest(levels_hz, rates_hz), rates_hz)

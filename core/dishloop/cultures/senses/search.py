@@ -1,6 +1,5 @@
 """Finding the description of a code that best predicts the next pulses."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -30,8 +29,6 @@ REFITTED = 0.1
 # Rates also show which way a place is moving, so they must add this share to replace patterns.
 RATES_FOR_PATTERNS = 0.3
 FEWEST_TICKS, FEWEST_PULSES, MOST_ELECTRODES = 60, 8, 64
-# A burst's volleys come quicker than this, and than this share of the game's shortest interval.
-LONGEST_BURST_GAP_MS, BURST_GAP_SHARE = 25, 0.75
 
 
 def better_description(
@@ -84,11 +81,8 @@ class _Search:
         rates, levels = [], LEVELS[min(len(places) + len(groups), len(LEVELS)) - 1]
         for group in sorted(groups):
             rates.append((yield from self._quickest(group, levels)))
-        gap_ms = math.inf
-        if self._history.game_fills_volleys and rates:
-            top_hz = max(each.levels_hz.max() for each in rates)
-            gap_ms = min(LONGEST_BURST_GAP_MS, BURST_GAP_SHARE * 1000 / top_hz)
-        return Description(tuple(sorted(places)), tuple(rates), burst_gap_ms=gap_ms), nats
+        fills = bool(rates) and self._history.game_fills_volleys
+        return Description(tuple(sorted(places)), tuple(rates), fills_volleys=fills), nats
 
     def _quickest(self, group: Group, levels: int) -> Work[Rates]:
         """Take the shortest span that has most of the evidence: a long one shows a change late."""

@@ -82,7 +82,7 @@ class VariableReader(Reader):
             self._resumed_ms = min(self._resumed_ms, time_ms)
             if not self._settled(time_ms):
                 return None
-        if time_ms - self._read_ms >= READ_EVERY_MS:
+        if self._rates and time_ms - self._read_ms >= READ_EVERY_MS:
             self._read_ms = time_ms
             self._read_levels(time_ms)
         values = tuple(now)
