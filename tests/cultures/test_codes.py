@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dishloop import DishloopError, Loop
+from dishloop import DishloopError, Loop, Settings
 from dishloop._support.archives import write_arrays
 from dishloop.cultures.saving import KIND_KEY, unpack
 from dishloop.cultures.senses import BURST, NOISE
@@ -130,12 +130,28 @@ def test_a_burst_is_told_by_its_pace_where_the_game_too_pulses_every_electrode(s
     assert hit_rate_at_the_end(loop) >= 0.8
 
 
+@pytest.mark.parametrize(("sensory", "hz", "seed"), [(20, 20, 2), (8, 4, 5), (8, 4, 12)])
+def test_a_fine_or_slow_place_code_stays_one_variable(sensory, hz, seed):
+    shown = [coded.place(sensory, hz)]
+    loop, _ = coded.play(coded.Catch, sensory, shown, {"seed": seed, "seconds": 400})
+    assert "groups" not in loop.culture.save() and hit_rate_at_the_end(loop) >= 0.8
+
+
+def test_a_code_is_refused_on_other_sensory_electrodes():
+    taught, _ = played(TWO_RATES)
+    with pytest.raises(DishloopError, match="the sensory electrodes on which it found its code"):
+        make_tissue(Settings(array={"sensory": [0, 1, 2, 3]}), taught.saved_culture())
+
+
 def test_a_move_is_kept_through_a_pause_that_ends_in_an_outcome():
     options = {"signal": False, "answer_s": 0.4}
     loop, _ = coded.play(
         coded.Recall, 4, codes.cue(2), {"seed": HELD_OUT, "seconds": 600}, **options
     )
     assert hit_rate_at_the_end(loop) >= 0.85
+    restored = again(loop, 60, loop.saved_culture())
+    restored.play(coded.Recall(restored.settings, codes.cue(2), **options))
+    assert restored.dish.scoreboard.metrics().all.hit_rate >= 0.85
 
 
 @settings(max_examples=50, deadline=None, derandomize=True, database=None)

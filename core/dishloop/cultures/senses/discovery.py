@@ -76,7 +76,9 @@ class Discovery:
             if present.simplest:
                 history.take_back_dense_noise()
             if found := (yield from better_description(history, present, considered)):
-                return replace(found, irrelevant=irrelevant)
+                # Patterns would take in the irrelevant electrodes again.
+                places = (considered,) if found.simplest and irrelevant else found.places
+                return replace(found, places=places, irrelevant=irrelevant)
         yield
         if len(recent := Trials(trials, history, electrodes.window_ms)) < NOISES_A_REVIEW:
             return None

@@ -45,6 +45,7 @@ def better_description(
     found, best_nats = yield from search.best(places, sensory)
     yield
     present_nats = max(search.nats(present), 0)
+    # A first variable counts with the evidence that found it, which may have had fewer levels.
     nats = best_nats if present.simplest else search.nats(found)
     if (found.places, found.rate_groups) == (present.places, present.rate_groups):
         present_nats *= 1 + REFITTED
