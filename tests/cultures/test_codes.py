@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dishloop import DishloopError, Loop, Settings
+from dishloop import DishloopError, Loop, Pulses, Settings
 from dishloop._support.archives import write_arrays
 from dishloop.cultures.saving import KIND_KEY, unpack
 from dishloop.cultures.senses import BURST, NOISE
 from dishloop.cultures.senses.description import LONG_AGO_MS, Description, Rates, listed, rate_hz
 from dishloop.loop import make_tissue
+from dishloop.messages import NO_PULSES
 from tests.cultures import coded, codes
 from tests.cultures.claims import HELD_OUT
 from tests.cultures.codes import KINDS, MORE, late_episodes, late_hit_rate, over_seeds
@@ -160,6 +161,23 @@ def test_a_regular_trains_rate_is_exact_and_falls_when_it_stops(hz, span_ms, now
     train_ms = [*LONG_AGO_MS, *np.arange(0, 5000, 1000 / hz).tolist()]
     assert rate_hz(train_ms, now_ms, span_ms) == pytest.approx(hz)
     assert rate_hz(train_ms, 10_000, span_ms) < 0.21
+
+
+volleys = st.lists(st.tuples(st.floats(0, 9.99), st.integers(0, 63)), max_size=12).map(sorted)
+
+
+@settings(max_examples=20, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.tuples(volleys, st.sampled_from([0, 6, 250])), max_size=60))
+def test_any_pulses_leave_a_culture_that_has_a_code_fit_to_show_and_save(windows):
+    taught, _ = played(MIXED)
+    culture = make_tissue(taught.settings, taught.saved_culture()).culture
+    for volley, pause in windows:
+        culture.step(Pulses([site for _, site in volley], [at_ms for at_ms, _ in volley]))
+        if mind := culture.mind():
+            assert sum(mind["beliefs"][0]) == 1 and np.isfinite(mind["value"]).all()
+        for _ in range(pause):
+            culture.step(NO_PULSES)
+    make_tissue(taught.settings).culture.restore(culture.save())
 
 
 def test_a_description_is_put_in_a_labs_words():
