@@ -55,6 +55,12 @@ def test_a_frozen_culture_finds_no_code(name):
     assert "groups" not in loop.culture.save()
 
 
+def test_a_jump_of_a_rate_code_is_not_noise():
+    loop, _ = codes.session(CURVES, seed=HELD_OUT, seconds=500, condition="no-feedback")
+    saved = loop.culture.save()
+    assert "groups" in saved and not saved["outcomes"].any()
+
+
 def test_it_says_what_it_found():
     loop, game = played(MIXED)
     places, rate, ticking = electrodes(game)
@@ -203,7 +209,11 @@ def test_no_code_is_learned_without_feedback(culture):
         given = {"culture": culture, "condition": "no-feedback"}
         return np.array([fmean(over_seeds(late_hit_rate, name, 6, **given)) for name in KINDS])
 
-    print(leads := mean(culture) - mean({"kind": culture, "plastic": False}))
+    # In some games a frozen dish plays below chance.
+    print(
+        leads := mean(culture)
+        - np.maximum(mean({"kind": culture, "plastic": False}), mean("random"))
+    )
     assert leads.max() < 0.1 and leads.mean() < 0.03
 
 

@@ -22,6 +22,8 @@ READ_EVERY_MS = 45
 MOST_KEPT = LONGEST_SPAN_MS + 2
 # After a burst or silence, every variable gets this long to show its value.
 SETTLE_MS = 100
+# After a jump, rates take about this long to show it. All the pulses meanwhile count as one.
+CATCH_UP_MS = 100
 # A rate keeps its level until its distance from another is below this share.
 HYSTERESIS = 0.77
 
@@ -116,6 +118,8 @@ class VariableReader(Reader):
             odds *= self._sites.odds(before, site) * self._ratios.odds(trusted, ratio)
         if len(pulses) > 1:
             odds **= 1 / len(pulses)  # Several variables may change at once: it counts as one.
+        if self._rates and odds > 1 and interval_ms < CATCH_UP_MS:
+            odds **= interval_ms / CATCH_UP_MS
         return odds * self._gaps.odds(trusted, gap), (before, trusted, gap, pulses)
 
     def learn(self, step: Step, weight: float) -> None:
