@@ -71,6 +71,7 @@ def test_the_code_is_enough_to_balance_the_pole(sign, shortest, longest):
     ("seeds", "seconds", "times"),
     [((100, 101), 600, 2), pytest.param(range(100, 132), 1200, 5, marks=pytest.mark.verify)],
 )
+@pytest.mark.timeout(900)
 def test_intentional_balances_for_longer_than_chance(seeds, seconds, times):
     def late(culture):
         given = {"task": "cartpole", "culture": culture, "seconds": seconds}
