@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from dishloop.cultures.firing import Whole
 from dishloop.cultures.senses.description import Floats
-from dishloop.cultures.senses.history import Whole
 
 # A variable needs this much evidence, and so does a change of description.
 LEAST_NATS = 12

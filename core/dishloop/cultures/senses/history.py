@@ -7,12 +7,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from dishloop.cultures.firing import Whole
 from dishloop.cultures.senses.description import LONG_AGO_MS, Floats, Group, rate_hz
 from dishloop.cultures.senses.feedback import QUICK_MS, QUICK_VOLLEYS
 from dishloop.cultures.senses.reader import NOISE, VOLLEY_MS
 from dishloop.messages import Pulses
 
-type Whole = NDArray[np.int64]
 type Flags = NDArray[np.bool_]
 type Work[Found] = Generator[None, None, Found]
 """Work on a history, in short steps, so that no window has to wait for all of it."""
@@ -100,10 +100,13 @@ class History:
         dense = narrow & (spans_ms < DENSE * np.median(spans_ms))
         self.game |= (dense & ~self._bursts)[self.volleys]
 
+    def game_volleys(self) -> Flags:
+        return np.bincount(self.volleys, self.game) > 0
+
     def regular_share(self) -> float:
         """Give the share of the game's gaps that are within a tenth of the one before."""
         gaps_ms = np.diff(self._volleys_ms)
-        game = sliding_window_view(np.bincount(self.volleys, self.game) > 0, 3).all(axis=1)
+        game = sliding_window_view(self.game_volleys(), 3).all(axis=1)
         return float((abs(np.diff(gaps_ms)) < gaps_ms[1:] / 10)[game].sum() / max(game.sum(), 1))
 
     @cached_property
@@ -116,7 +119,7 @@ class History:
     def ticks_ms(self) -> Floats:
         """Evenly spaced times, well inside the stretches in which the game was pulsing."""
         gaps_ms = np.diff(self._volleys_ms)
-        game = np.bincount(self.volleys, self.game) > 0
+        game = self.game_volleys()
         steady = game[1:] & game[:-1]
         if not steady.any():
             return np.empty(0)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from dishloop.cultures.firing import Whole
 from dishloop.cultures.senses.description import Floats
 from dishloop.cultures.senses.evidence import sums_by_value
-from dishloop.cultures.senses.history import Whole
 
 ROUNDS = 4
 

@@ -6,10 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
+from dishloop.cultures.firing import Whole
 from dishloop.cultures.senses import evidence
 from dishloop.cultures.senses.description import Group
 from dishloop.cultures.senses.evidence import LEAST_NATS
-from dishloop.cultures.senses.history import History, Whole, Work
+from dishloop.cultures.senses.history import History, Work
 
 # One place variable is plain with this share of the most evidence that it could have.
 PLAIN = 0.3
@@ -21,7 +22,7 @@ SWEEPS = 3
 
 def plainly_one(history: History) -> bool:
     """Say whether one train moves among all the patterns, which spares a search."""
-    sequence = history.patterns[np.bincount(history.volleys, history.game) > 0]
+    sequence = history.patterns[history.game_volleys()]
     volleys = np.bincount(sequence)
     usual = np.flatnonzero(volleys >= FEWEST_VOLLEYS)
     # Two variables that keep in step make more patterns than they have electrodes.

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dishloop.cultures.firing import Whole
 from dishloop.cultures.senses.description import Description
 from dishloop.cultures.senses.evidence import for_outcomes
-from dishloop.cultures.senses.history import History, Whole, Work
+from dishloop.cultures.senses.history import History, Work
 from dishloop.cultures.senses.reader import GIVEN_STATES, NOISE, Values
 
 # Outcomes are few, so less evidence has to do than for pulses.
